@@ -1,0 +1,1 @@
+"""Finds, outlines and types brain tumours in MRI. Research software, not a medical device."""

@@ -1,0 +1,1 @@
+"""The systems of four other papers, for comparison."""

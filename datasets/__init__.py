@@ -1,0 +1,1 @@
+"""Scans and labelled sets in: readers, geometry and folds."""

@@ -1,0 +1,21 @@
+"""The one box convention: [x0, y0, x1, y1] in pixels, far edges exclusive. Pixel (row, column) covers
+[column, row, column + 1, row + 1]."""
+
+import cv2
+import numpy as np
+
+Box = tuple[float, float, float, float]
+
+
+def box_of(mask: np.ndarray) -> Box:
+    """The tightest box round a mask's non-zero pixels; all zeros for an empty mask."""
+    x, y, width, height = cv2.boundingRect(np.ascontiguousarray(mask, np.uint8))
+    return (x, y, x + width, y + height)
+
+
+def box_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Intersection over union of (N, 4) with (M, 4) boxes, as (N, M)."""
+    a, b = first[:, None], second[None]
+    shared = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
+    areas = (a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1)
+    return shared / np.maximum(areas - shared, 1e-9)

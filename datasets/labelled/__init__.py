@@ -1,0 +1,1 @@
+"""Labelled sets in the layouts that people have them."""

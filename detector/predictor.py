@@ -1,0 +1,52 @@
+"""The one predictor, behind the command line, the Python API, the server and cross-validation."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tumordet.datasets.parallel import ordered_map
+from tumordet.datasets.reading import read_scan
+from tumordet.datasets.scan import Scan
+from tumordet.detector.model import Detail, SliceModel, Stage, find_model, open_model, read_manifest
+from tumordet.detector.results import ModelInfo, ScanResult, SliceResult
+from tumordet.detector.scan_answer import answer_scan
+from tumordet.detector.slice_answer import answer_slice
+
+
+@dataclass(frozen=True)
+class Detector:
+    """Safe to share between threads.
+
+    >>> result = Detector.load().predict("scan.png")
+    """
+
+    model: SliceModel
+    info: ModelInfo
+
+    @classmethod
+    def load(cls, model: Path | str | None = None) -> "Detector":
+        """Open a model folder, a run that holds one, or by default the bundled model."""
+        folder = find_model(model)
+        manifest = read_manifest(folder)
+        return cls(open_model(folder, manifest), manifest.info())
+
+    def predict(self, scan: Scan | Path | str | np.ndarray, *, evaluation: bool = False) -> ScanResult:
+        """Read one scan. Raises InputError where it cannot be read. `evaluation` adds candidates and proposals."""
+        whole = scan if isinstance(scan, Scan) else read_scan(scan)
+        detail: Detail = "evaluation" if evaluation else "findings"
+
+        def answer(index: int) -> SliceResult:
+            return answer_slice(whole, index, self.model.read(whole.upright(index), detail), self.info.classes)
+
+        slices = [answer(0)] if len(whole) == 1 else list(ordered_map(answer, range(len(whole))))
+        return answer_scan(whole, slices)
+
+    def heat(self, scan: Scan, index: int = 0) -> np.ndarray | None:
+        """Grad-CAM for the predicted type, 0 to 1, in the slice's pixels as given; None if the model has none."""
+        heat = self.model.read(scan.upright(index), "evaluation").heat
+        return None if heat is None else scan.turn.undo(heat)
+
+    def stages(self, scan: Scan, index: int = 0) -> dict[str, Stage]:
+        """The model's intermediate steps, upright, by title."""
+        return self.model.read(scan.upright(index), "pictures").stages

@@ -1,0 +1,122 @@
+"""The result format: results.json, a fold's predictions, and the REST API's answers.
+
+Pixels are those of the slice as given.
+"""
+
+import gzip
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pycocotools import mask as coco_mask
+from pydantic import BaseModel
+
+from tumordet.datasets.boxes import Box
+from tumordet.datasets.errors import InputError
+from tumordet.datasets.files import replacing
+
+INDETERMINATE = "indeterminate"
+HIGH_FROM, MODERATE_FROM = 0.85, 0.60
+
+Confidence = Literal["high", "moderate", "low"]
+
+
+def confidence_of(probability: float) -> Confidence:
+    return "high" if probability >= HIGH_FROM else "moderate" if probability >= MODERATE_FROM else "low"
+
+
+class Rle(BaseModel):
+    """A mask in COCO's compressed run-length encoding."""
+
+    size: tuple[int, int]
+    counts: str
+
+    @classmethod
+    def encode(cls, mask: np.ndarray) -> "Rle":
+        encoded = coco_mask.encode(np.asfortranarray(mask, np.uint8))
+        return cls(size=encoded["size"], counts=encoded["counts"].decode())
+
+    def decode(self) -> np.ndarray:
+        """(rows, columns) of bool."""
+        return coco_mask.decode({"size": list(self.size), "counts": self.counts}).view(bool)
+
+
+class Candidate(BaseModel):
+    label: str
+    score: float  # that there is a tumour of this type here
+    box: Box
+    mask: Rle | None  # None from a model that learned from boxes alone
+
+
+class Finding(BaseModel):
+    label: str  # the closest type, or "tumor" where none is given
+    score: float  # that this is a tumour, of whatever type
+    box: Box
+    mask: Rle | None
+    area_px: int | None
+    area_mm2: float | None
+    probabilities: dict[str, float]  # of each type, given that it is a tumour
+
+
+class SliceResult(BaseModel):
+    index: int
+    height: int
+    width: int
+    label: str  # a class, "tumor", "no_tumor" (only without findings) or "indeterminate"
+    probabilities: dict[str, float]  # each class and no_tumor; sums to 1
+    confidence: Confidence
+    findings: list[Finding]
+    note: str | None = None  # why the answer is indeterminate, where the probabilities do not say
+    candidates: list[Candidate] = []  # evaluation runs: weaker boxes and each box's other types
+    proposals: list[Box] = []  # evaluation runs: ranked
+
+
+class ScanResult(BaseModel):
+    source: str
+    error: str | None = None  # a failed input has its message here, no label and no slices
+    files: dict[str, str] = {}
+    label: str | None = None
+    probabilities: dict[str, float] = {}
+    confidence: Confidence | None = None
+    notes: list[str] = []
+    not_assessed: list[str] = []
+    slices: list[SliceResult] = []
+
+
+class ModelInfo(BaseModel):
+    """What produced a result."""
+
+    name: str
+    kind: str
+    classes: list[str]
+    digest: str  # changes whenever the model's files do
+    tumordet: str  # the version that ran it
+    training: dict[str, Any] = {}  # split, fold, slices, minutes and the like
+
+
+class Results(BaseModel):
+    format: Literal[1] = 1
+    model: ModelInfo
+    scans: list[ScanResult]
+
+
+def _opener(path: Path) -> Any:
+    return gzip.open if path.suffix == ".gz" else open
+
+
+def write_results(path: Path, model: ModelInfo, scans: Iterable[ScanResult]) -> None:
+    """Write .json or .json.gz, one scan a line, holding one scan at a time."""
+    with replacing(path) as draft, _opener(path)(draft, "wt", encoding="utf-8") as file:
+        file.write(f'{{"format": 1, "model": {model.model_dump_json()}, "scans": [')
+        for position, scan in enumerate(scans):
+            file.write(f"{',' if position else ''}\n{scan.model_dump_json()}")
+        file.write("\n]}\n")
+
+
+def read_results(path: Path) -> Results:
+    try:
+        with _opener(path)(path, "rb") as file:
+            return Results.model_validate_json(file.read())
+    except (OSError, EOFError, ValueError) as error:
+        raise InputError(path, f"not readable as results ({str(error).splitlines()[0]})") from error

@@ -1,0 +1,78 @@
+"""From a model's reading to a slice's result: the pixels as given, sizes, and how sure the answer is."""
+
+import numpy as np
+
+from tumordet.datasets.boxes import Box
+from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
+from tumordet.datasets.scan import Scan
+from tumordet.detector.model import Detection, Reading
+from tumordet.detector.results import INDETERMINATE, Candidate, Confidence, Finding, Rle, SliceResult, confidence_of
+
+FINDING_FROM = 0.5
+CANDIDATE_FROM = 0.001
+
+
+def decide(probabilities: dict[str, float], found: bool, typed: bool) -> tuple[str, Confidence]:
+    """The label and its tier. With a finding it is never no_tumor; where types cannot be told it is never
+    no_tumor either, nor a type."""
+    types = {name: value for name, value in probabilities.items() if name != NO_TUMOR}
+    if not typed:
+        label, probability = UNTYPED, sum(types.values()) if found else 0.0
+    else:
+        label, probability = max((types if found else probabilities).items(), key=lambda pair: pair[1])
+    confidence = confidence_of(probability)
+    return INDETERMINATE if confidence == "low" else label, confidence
+
+
+def answer_slice(scan: Scan, index: int, reading: Reading, classes: list[str]) -> SliceResult:
+    upright_shape = scan.upright(index).pixels.shape
+    typed = scan.other_sequence is None
+
+    def place(box: Box) -> Box:
+        x0, y0, x1, y1 = (round(float(edge), 1) for edge in scan.turn.undo_box(box, upright_shape))
+        return (x0, y0, x1, y1)
+
+    def finding(detection: Detection, mask: Rle | None) -> Finding:
+        area = None if detection.mask is None else int(np.count_nonzero(detection.mask))
+        return Finding(
+            label=classes[int(detection.types.argmax())] if typed else UNTYPED,
+            score=round(detection.score, 5),
+            box=place(detection.box),
+            mask=mask,
+            area_px=area,
+            area_mm2=round(area * scan.spacing[0] * scan.spacing[1], 2) if area and scan.spacing else None,
+            probabilities=_named(classes, detection.types) if typed else {},
+        )
+
+    findings, candidates = [], []
+    for detection in reading.detections:
+        mask = None if detection.mask is None else Rle.encode(scan.turn.undo(detection.mask))
+        reported = None
+        if detection.score >= FINDING_FROM:
+            findings.append(finding(detection, mask))
+            reported = int(detection.types.argmax())
+        if reading.proposals:
+            candidates += [
+                Candidate(label=classes[kind], score=round(float(score), 5), box=place(detection.box), mask=mask)
+                for kind, score in enumerate(detection.score * detection.types)
+                if kind != reported and score >= CANDIDATE_FROM
+            ]
+
+    probabilities = _named([*classes, NO_TUMOR], reading.probabilities)
+    label, confidence = (INDETERMINATE, "low") if reading.doubt else decide(probabilities, bool(findings), typed)
+    return SliceResult(
+        index=index,
+        height=scan.pixels.shape[1],
+        width=scan.pixels.shape[2],
+        label=label,
+        probabilities=probabilities,
+        confidence=confidence,
+        findings=findings,
+        note=reading.doubt,
+        candidates=candidates,
+        proposals=[place(box) for box in reading.proposals],
+    )
+
+
+def _named(names: list[str], probabilities: np.ndarray) -> dict[str, float]:
+    return {name: round(float(value), 7) for name, value in zip(names, probabilities, strict=True)}

@@ -1,0 +1,1 @@
+"""Metrics and plots, from results and labels alone."""

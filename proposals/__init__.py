@@ -1,0 +1,1 @@
+"""Enhancement, superpixels, grouping and the edge score: arrays in, arrays out."""

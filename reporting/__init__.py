@@ -1,0 +1,1 @@
+"""Results out: pictures, masks, tables, DICOM objects and the PDF."""

@@ -1,0 +1,1 @@
+"""The REST API, the case store and the reading page."""
