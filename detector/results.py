@@ -57,6 +57,7 @@ class Finding(BaseModel):
     area_px: int | None
     area_mm2: float | None
     probabilities: dict[str, float]  # of each type, given that it is a tumour
+    lesion: int | None = None  # the number of the lesion that it is part of
 
 
 class SliceResult(BaseModel):
@@ -68,8 +69,28 @@ class SliceResult(BaseModel):
     confidence: Confidence
     findings: list[Finding]
     note: str | None = None  # why the answer is indeterminate, where the probabilities do not say
+    set_aside: list[Finding] = []  # findings that neighbouring slices do not support; in no mask or picture
+    heat_inside: float | None = None  # with --explain: the share of Grad-CAM's heat inside the findings
+    heat_peak: tuple[float, float] | None = None  # evaluation runs: x and y of Grad-CAM's peak
     candidates: list[Candidate] = []  # evaluation runs: weaker boxes and each box's other types
     proposals: list[Box] = []  # evaluation runs: ranked
+
+
+class Lesion(BaseModel):
+    """Findings joined across slices. Sizes are None where the scan has no spacing, or the findings no masks."""
+
+    number: int  # from 1, largest first; those set aside follow those kept
+    label: str  # the closest type, or "tumor" where none is given
+    score: float  # that this is a tumour, of whatever type
+    probabilities: dict[str, float]  # of each type, given that it is a tumour
+    confidence: Confidence
+    side: Literal["left", "right", "midline"] | None  # the patient's; None where the scan does not tell
+    volume_ml: float | None
+    diameter_mm: float | None  # the longest, in any direction
+    in_plane_diameter_mm: float | None  # the longest within one slice
+    first_slice: int
+    last_slice: int  # inclusive
+    key_slice: int  # where it is largest
 
 
 class ScanResult(BaseModel):
@@ -81,6 +102,8 @@ class ScanResult(BaseModel):
     confidence: Confidence | None = None
     notes: list[str] = []
     not_assessed: list[str] = []
+    lesions: list[Lesion] = []  # of a volume, or of a lone slice whose place in the patient is known
+    set_aside: list[Lesion] = []  # too thin to be believed; their findings are in each slice's `set_aside`
     slices: list[SliceResult] = []
 
 

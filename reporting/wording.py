@@ -1,0 +1,64 @@
+"""Results in words, the same in the terminal and in pictures."""
+
+from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
+from tumordet.detector.results import INDETERMINATE, Finding, Lesion, ScanResult, SliceResult
+
+NOTICE = "Research software, not a medical device."
+TIERS = {
+    "high": "high confidence",
+    "moderate": "moderate confidence: flagged, check it",
+    "low": "low confidence: needs expert review",
+}
+
+
+def label_words(label: str) -> str:
+    return {NO_TUMOR: "no tumour found", UNTYPED: "tumour"}.get(label, label)
+
+
+def percent(probability: float) -> str:
+    """Never rounded up to certainty, nor across the edge of a tier."""
+    return f"{min(int(probability * 100 + 1e-6), 99)}%"
+
+
+def headline(result: ScanResult | SliceResult) -> str:
+    """The answer. A type is only ever the closest of those that the model knows."""
+    if result.label is None:
+        return "Not read"
+    if result.label == INDETERMINATE:
+        return "Indeterminate"
+    if result.label == NO_TUMOR:
+        return "No tumour found"
+    if result.label == UNTYPED:
+        return "Tumour, of no given type"
+    types = len(result.probabilities) - 1
+    return f"Tumour, closest of {types} types: {result.label}" if types > 1 else f"Tumour: {result.label}"
+
+
+def tier_words(result: ScanResult | SliceResult) -> str:
+    """Such as "high confidence (97%)". The figure is left out where something else than it lowered the tier."""
+    if result.confidence is None:
+        return ""
+    if result.confidence != "high" and result.label in (NO_TUMOR, INDETERMINATE):
+        return TIERS[result.confidence]
+    probability = result.probabilities.get(result.label or "", 1 - result.probabilities[NO_TUMOR])
+    return TIERS[result.confidence].replace("confidence", f"confidence ({percent(probability)})")
+
+
+def finding_words(finding: Finding) -> str:
+    """The type, the probability of a tumour of that type, and the area where millimetres are known."""
+    area = f", {finding.area_mm2:,.0f} mm²" if finding.area_mm2 else ""
+    return f"{label_words(finding.label)} {percent(finding.score * finding.probabilities.get(finding.label, 1))}{area}"
+
+
+def lesion_words(lesion: Lesion) -> str:
+    first, last = lesion.first_slice, lesion.last_slice
+    diameter = lesion.diameter_mm or lesion.in_plane_diameter_mm
+    facts = [
+        label_words(lesion.label),
+        lesion.side,
+        lesion.volume_ml and f"{lesion.volume_ml:.{1 if lesion.volume_ml >= 1 else 2}f} ml",
+        diameter and f"{diameter:.0f} mm across",
+        f"slice {first}" if first == last else f"slices {first} to {last}",
+        f"{lesion.confidence} confidence",
+    ]
+    return ", ".join(fact for fact in facts if fact)
