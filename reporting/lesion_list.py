@@ -1,0 +1,71 @@
+"""What a reader decides on, one row each: a volume's lesions, or a picture's findings. Slices count from 1 in words."""
+
+from pydantic import BaseModel
+
+from tumordet.detector.results import Confidence, Finding, Lesion, ScanResult, SliceResult, confidence_of
+from tumordet.reporting.wording import percent
+
+
+class Row(BaseModel):
+    number: int
+    label: str
+    confidence: Confidence
+    probability: str  # of a tumour of this type
+    size: str
+    place: str
+    key_slice: int
+    parts: list[tuple[int, int]]  # a slice, and a position in its findings; none for a lesion that was set aside
+
+
+def lesion_list(result: ScanResult) -> list[Row]:
+    if result.lesions or result.set_aside:
+        return [_of_lesion(lesion, result.slices) for lesion in [*result.lesions, *result.set_aside]]
+    return [_of_finding(one, position) for one in result.slices for position in range(len(one.findings))]
+
+
+def _probability(found: Finding | Lesion) -> float:
+    return found.score * found.probabilities.get(found.label, 1)
+
+
+def _area(finding: Finding) -> str:
+    if finding.area_mm2:
+        return f"{finding.area_mm2:,.0f} mm²"
+    x0, y0, x1, y1 = finding.box
+    return f"{finding.area_px:,} pixels" if finding.area_px else f"box of {x1 - x0:.0f} by {y1 - y0:.0f} pixels"
+
+
+def _of_finding(one: SliceResult, position: int) -> Row:
+    finding = one.findings[position]
+    return Row(
+        number=position + 1,
+        label=finding.label,
+        confidence="low" if one.note else confidence_of(_probability(finding)),
+        probability=percent(_probability(finding)),
+        size=_area(finding),
+        place="",
+        key_slice=one.index,
+        parts=[(one.index, position)],
+    )
+
+
+def _of_lesion(lesion: Lesion, slices: list[SliceResult]) -> Row:
+    first, last, key = lesion.first_slice, lesion.last_slice, slices[lesion.key_slice]
+    largest = next(finding for finding in [*key.findings, *key.set_aside] if finding.lesion == lesion.number)
+    volume = lesion.volume_ml and f"{lesion.volume_ml:.{1 if lesion.volume_ml >= 1 else 2}f} ml"
+    diameter = lesion.diameter_mm or lesion.in_plane_diameter_mm
+    span = f"slice {first + 1}" if first == last else f"slices {first + 1} to {last + 1}"
+    return Row(
+        number=lesion.number,
+        label=lesion.label,
+        confidence=lesion.confidence,
+        probability=percent(_probability(lesion)),
+        size=(volume or _area(largest)) + (f", {diameter:.0f} mm across" if diameter else ""),
+        place=f"{lesion.side}, {span}" if lesion.side else span,
+        key_slice=lesion.key_slice,
+        parts=[
+            (one.index, position)
+            for one in slices[first : last + 1]
+            for position, finding in enumerate(one.findings)
+            if finding.lesion == lesion.number
+        ],
+    )

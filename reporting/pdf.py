@@ -1,0 +1,153 @@
+"""The PDF report: the answer, measurements, pictures, the review, and the model with its limits."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+from reportlab.platypus import CondPageBreak, Flowable, KeepTogether
+
+from tumordet.datasets.boxes import Box
+from tumordet.datasets.files import write_file
+from tumordet.datasets.labelled.labels import NO_TUMOR
+from tumordet.datasets.scan import Scan
+from tumordet.detector.results import ModelInfo, ScanResult, SliceResult
+from tumordet.reporting import overlay
+from tumordet.reporting.lesion_list import Row, lesion_list
+from tumordet.reporting.lettering import INK, WHITE, draw_tag
+from tumordet.reporting.pdf_layout import BODY, HEADING, NAME, SMALL, TITLE, banner, build, panels, table
+from tumordet.reporting.pdf_text import register_fonts, text
+from tumordet.reporting.view import View
+from tumordet.reporting.wording import headline, label_words, percent, tier_words
+
+Heat = Callable[[int], np.ndarray | None]  # from a slice's index to its heat map, in the pixels as given
+
+PICTURED_SLICES = 6
+REPORT_TITLE = "Brain MRI: automated reading"
+LIMITS = (
+    "The model reads contrast-enhanced T1 slices one at a time. It knows only these types: {classes}. Anything else, "
+    "such as a metastasis, an abscess or a scar, is given the closest of them or is missed. “No tumour found” does not "
+    "mean that the scan is normal. Sizes come from automatic outlines. A heat map shows where the model looked, not "
+    "how far a tumour reaches. A qualified reader must see the whole study."
+)
+
+_one_at_a_time = threading.Lock()  # ReportLab's fonts cannot serve two documents at once
+
+
+@dataclass(frozen=True)
+class Section:
+    """One scan's part of a report."""
+
+    scan: Scan | None  # None for an input that could not be read
+    result: ScanResult
+    heat: Heat
+    verdicts: dict[int, str] = field(default_factory=dict)  # the reader's, by the number of the row
+    boxes: list[tuple[int, Box, str]] = field(default_factory=list)  # drawn by the reader: slice, box and type
+    tumor_free: int = 0  # the number of slices that the reader marked so
+
+
+def write_report(path: Path, scan: Scan, result: ScanResult, model_info: ModelInfo, heat: Heat) -> None:
+    """Write one scan's report. `heat` is asked only for the slices shown: pass `partial(detector.heat, scan)`."""
+    write_file(path, report_bytes([Section(scan, result, heat)], model_info))
+
+
+def report_bytes(
+    sections: Iterable[Section], model_info: ModelInfo, name: str = "", review: str = "Not reviewed by a reader."
+) -> bytes:
+    """A report on a case of one scan or more. `review` is the reader's standing and note, in lines of plain text."""
+    with _one_at_a_time:
+        register_fonts()
+        made = f"Made {datetime.now(UTC):%Y-%m-%d %H:%M} UTC. This is not a diagnosis."
+        story = [*text(REPORT_TITLE, TITLE), *text(name, NAME), *text(made, SMALL)]
+        for section in sections:
+            story += _section(section)
+        return build([*story, *text("Review", HEADING), *text(review, BODY), *_model(model_info)], REPORT_TITLE)
+
+
+def _section(section: Section) -> Iterator[Flowable]:
+    scan, result = section.scan, section.result
+    tier = tier_words(result)
+    yield CondPageBreak(150)
+    yield banner(headline(result), result.error or tier[:1].upper() + tier[1:], result.confidence)
+    yield from text(f"{result.source}{_extent(scan) if scan else ''}", BODY)
+    if scan is None:
+        return
+    chances = ", ".join(f"{label_words(name)} {percent(value)}" for name, value in result.probabilities.items())
+    yield from text(f"Probabilities: {chances}.", BODY)
+    yield from text("\n".join([*result.notes, *(f"Not assessed: {other}" for other in result.not_assessed)]), BODY)
+
+    rows = lesion_list(result)
+    if rows or section.boxes:
+        yield from text("Findings", HEADING)
+        headings = ["No.", "Closest type", "Confidence", "Size", "Place", "Review"]
+        yield table(headings, list(_findings(section, rows)), [5, 17, 18, 25, 21, 21])
+    if section.tumor_free:
+        yield from text(f"Slices that the reader marked as free of tumour: {section.tumor_free} of {len(scan)}.", BODY)
+
+    keys = list(dict.fromkeys([*(row.key_slice for row in rows if row.parts), *(box[0] for box in section.boxes)]))
+    likeliest = min(result.slices, key=lambda one: (one.probabilities[NO_TUMOR], abs(one.index - len(scan) // 2)))
+    view = View.of(scan, 640)
+    for index in keys[:PICTURED_SLICES] or [likeliest.index]:
+        title = f"Slice {index + 1} of {len(scan)}" + ("" if keys else ", the one most like a tumour")
+        pictures = _pictures(section, view, result.slices[index], rows)
+        yield KeepTogether([*text(title if len(scan) > 1 else "Pictures", HEADING), panels(pictures, across=4)])
+    if len(keys) > PICTURED_SLICES:
+        yield from text(f"Slices with findings that are not pictured: {len(keys) - PICTURED_SLICES}.", SMALL)
+
+
+def _extent(scan: Scan) -> str:
+    count, rows, columns = scan.pixels.shape
+    spacing = f" of {scan.spacing[1]:.2f} by {scan.spacing[0]:.2f} mm" if scan.spacing else ", of unknown size"
+    slices = f"{count} slices (counted from 1), " if count > 1 else ""
+    return f": {slices}{columns} by {rows} pixels{spacing}."
+
+
+def _findings(section: Section, rows: list[Row]) -> Iterator[list[str]]:
+    for row in rows:
+        verdict = section.verdicts.get(row.number, "not reviewed" if row.parts else "set aside: too thin")
+        tier = f"{row.confidence}, {row.probability}"
+        yield [str(row.number), label_words(row.label), tier, row.size, row.place, verdict]
+    for index, (x0, y0, x1, y1), label in section.boxes:
+        size = f"box of {x1 - x0:.0f} by {y1 - y0:.0f} pixels"
+        yield ["+", label_words(label), "", size, f"slice {index + 1}", "drawn by the reader"]
+
+
+def _pictures(section: Section, view: View, result: SliceResult, rows: list[Row]) -> dict[str, np.ndarray]:
+    """Lettering is large, since these are printed small."""
+    plain = view.image(result.index)
+    for edge, x in (("left", 0), ("right", view.width)):
+        if view.marks:
+            draw_tag(plain, view.marks[edge], (x, view.height / 2 - 25), 36, WHITE)
+    outlined, heated, whole = plain.copy(), plain.copy(), plain.copy()
+    heat = section.heat(result.index)
+    if heat is not None:
+        overlay.draw_heat(heated, view.plane(heat))
+
+    def mark(box: Box, words: str, colour: tuple[int, int, int]) -> None:
+        x0, y0, _, y1 = placed = view.box(box)
+        overlay.draw_box(whole, placed, colour, 3)
+        draw_tag(whole, words, (x0, y0 - 48 if y0 > 48 else y1 + 3), 32, INK, colour)
+
+    for row in rows:
+        for finding in (result.findings[position] for index, position in row.parts if index == result.index):
+            colour = overlay.colour_of(row.label, result)
+            if finding.mask:
+                for picture in (outlined, whole):
+                    overlay.draw_outline(picture, view.mask(finding.mask.decode()), colour)
+            mark(finding.box, f"{row.number} {label_words(row.label)}", colour)
+    for index, box, label in section.boxes:
+        if index == result.index:
+            mark(box, f"+ {label_words(label)}", WHITE)
+    heat_title = "No heat map is available" if heat is None else "Heat map (Grad-CAM)"
+    return {"Input": plain, "Outline": outlined, heat_title: heated, "Overlay": whole}
+
+
+def _model(info: ModelInfo) -> list[Flowable]:
+    facts = {key: value for key, value in info.training.items() if isinstance(value, str | int | float)}
+    training = ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in facts.items())
+    lines = [f"Model {info.name} ({info.kind}), version {info.digest}, run by tumordet {info.tumordet}."]
+    lines += [f"Training: {training}."] if training else []
+    limits = LIMITS.format(classes=", ".join(map(label_words, info.classes)))
+    return [KeepTogether([*text("Model and limits", HEADING), *text("\n".join([*lines, limits]), SMALL)])]
