@@ -5,7 +5,6 @@ gives a box. Similarity compares moments where Uijlings et al. compare histogram
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,18 +15,24 @@ from tumordet.proposals.superpixels import MIN_SIZE, SCALE, SHRINK, SIGMA, reduc
 
 
 class Similarity(NamedTuple):
-    """Weights of the terms in the cost of a merge. Each set of weights gives one hierarchy."""
+    """Weights, none negative, of the terms in the cost of a merge. Each set of weights gives one hierarchy."""
 
-    grey: float = 0.0  # The difference of mean grey levels
-    texture: float = 0.0  # The difference of their standard deviations
-    border: float = 0.0  # The mean step in grey level across the shared border
-    size: float = 0.0  # The root of the union's share of the image: small regions merge first
-    fill: float = 0.0  # The share of the union's box that the union leaves empty
-    contact: float = 0.0  # How short the shared border is for the smaller region's size
+    grey: float = 0.0  # the difference of mean grey levels
+    texture: float = 0.0  # the difference of their standard deviations
+    border: float = 0.0  # the mean step in grey level across the shared border
+    size: float = 0.0  # the root of the union's share of the image, so that small regions merge first
+    fill: float = 0.0  # the share of the union's box that the union leaves empty
+    contact: float = 0.0  # how short the shared border is for the smaller region's size
 
 
-SIMILARITIES = (Similarity(1, 0, 1, 1, 0.2, 0.1), Similarity(0, 0, 1, 1, 0.5, 0.1), Similarity(1, 1, 0, 0.3, 0.1, 0.1))
-GONE = np.iinfo(np.int64).max
+# Chosen one after the other for the recall that each adds to the pool.
+SIMILARITIES = (
+    Similarity(grey=0.46, texture=1, border=0.08, size=0.58, fill=0.04, contact=0.07),
+    Similarity(texture=0.38, border=0.27, size=1, contact=0.12),
+    Similarity(size=0.79, fill=0.85, contact=1),
+    Similarity(grey=0.15, texture=0.2, border=1, size=0.23, fill=0.02, contact=0.05),
+)
+_GONE = np.iinfo(np.int64).max  # the key of a border that no longer exists
 
 
 def region_boxes(
@@ -39,19 +44,22 @@ def region_boxes(
     shrink: int = SHRINK,
     hierarchies: int = 3,
 ) -> np.ndarray:
-    """The pool: (N, 4) float32 boxes [x0, y0, x1, y1], far edges exclusive, all different, in no useful order."""
+    """The pool: (N, 4) float32 boxes [x0, y0, x1, y1], far edges exclusive, all different, in no useful order.
+
+    `hierarchies` says how many of `SIMILARITIES` are used. The other settings are those of `superpixels`.
+    """
+    if not 1 <= hierarchies <= len(SIMILARITIES):
+        raise ValueError(f"hierarchies must be from 1 to {len(SIMILARITIES)}, not {hierarchies}")
     small = reduced(image, shrink, sigma)
     graph = region_graph(small, segment(small, scale, min_size))
-    boxes = _distinct(
-        np.concatenate([graph.boxes, *(merged_boxes(graph, each) for each in SIMILARITIES[:hierarchies])])
-    )
+    unions = [merged_boxes(graph, similarity) for similarity in SIMILARITIES[:hierarchies]]
     down, across = image.shape[0] / small.shape[0], image.shape[1] / small.shape[1]
-    return (boxes * (across, down, across, down)).astype(np.float32)
+    return (_unique(np.concatenate([graph.boxes, *unions])) * (across, down, across, down)).astype(np.float32)
 
 
-def merged_boxes(graph: RegionGraph, similarity: Sequence[float]) -> np.ndarray:
+def merged_boxes(graph: RegionGraph, similarity: Similarity) -> np.ndarray:
     """The box of each union in the order of merging, (R - 1, 4). The last is the whole image."""
-    regions, borders = len(graph.boxes), len(graph.pairs)
+    regions, sides = len(graph.boxes), graph.pairs.size
     merged = np.empty((regions - 1, 4), np.float32)
     _merge(
         graph.boxes.copy(),
@@ -59,43 +67,55 @@ def merged_boxes(graph: RegionGraph, similarity: Sequence[float]) -> np.ndarray:
         graph.pairs.flatten(),
         graph.borders.copy(),
         np.array(similarity, np.float32),
-        np.full(2 * borders, GONE),
+        graph.sums[:, AREA].sum(),
+        np.full(sides, _GONE),
         np.full(regions, -1, np.int32),
-        np.empty(2 * borders, np.int32),
+        np.empty(sides, np.int32),
         np.full(regions, -1, np.int32),
         merged,
     )
     return merged
 
 
-def _distinct(boxes: np.ndarray) -> np.ndarray:
+def _unique(boxes: np.ndarray) -> np.ndarray:
     packed = np.sort(boxes.astype(np.uint16).view(np.uint64).ravel())
     return packed[np.append(True, packed[1:] != packed[:-1])].view(np.uint16).reshape(-1, 4)
 
 
 @helper
-def _cost(boxes, sums, a, b, length, contrast, weights, pixels):
+def _key(
+    boxes: np.ndarray,
+    sums: np.ndarray,
+    owners: np.ndarray,
+    borders: np.ndarray,
+    weights: np.ndarray,
+    pixels: float,
+    border: int,
+) -> int:
+    """The cost of merging across a border in the high 32 bits, and the border in the low."""
+    a, b = owners[2 * border], owners[2 * border + 1]
     area_a, area_b = sums[a, AREA], sums[b, AREA]
     mean_a, mean_b = sums[a, SUM] / area_a, sums[b, SUM] / area_b
     spread_a = math.sqrt(abs(sums[a, SQUARES] / area_a - mean_a * mean_a))
     spread_b = math.sqrt(abs(sums[b, SQUARES] / area_b - mean_b * mean_b))
     width = max(boxes[a, 2], boxes[b, 2]) - min(boxes[a, 0], boxes[b, 0])
     height = max(boxes[a, 3], boxes[b, 3]) - min(boxes[a, 1], boxes[b, 1])
-    side = math.sqrt(min(area_a, area_b))
-    return (
+    length, span = borders[border, LENGTH], math.sqrt(min(area_a, area_b))
+    cost = (
         weights[0] * abs(mean_a - mean_b)
         + weights[1] * abs(spread_a - spread_b)
-        + weights[2] * contrast / length
+        + weights[2] * borders[border, CONTRAST] / length
         + weights[3] * math.sqrt((area_a + area_b) / pixels)
         + weights[4] * (1 - (area_a + area_b) / (width * height))
-        + weights[5] * side / (side + length)
+        + weights[5] * span / (span + length)
     )
+    return int((cost if cost < 1024 else 1024) * 2**20) << 32 | border  # The cap also catches a NaN.
 
 
 @helper
-def _enter(tree, border, key):
-    node = np.uint64(len(tree) // 2 + border)
-    one = np.uint64(1)
+def _enter(tree: np.ndarray, border: int, key: int) -> None:
+    """Set a leaf of the tournament tree, in which every node holds the least key below it and node 1 is the root."""
+    node, one = np.uint64(len(tree) // 2 + border), np.uint64(1)
     tree[node] = key
     while node > one:
         key = min(key, tree[node ^ one])
@@ -104,29 +124,29 @@ def _enter(tree, border, key):
 
 
 @kernel
-def _merge(boxes, sums, owners, borders, weights, tree, first, following, met, merged):
-    pixels = np.float32(0)
-    for region in range(len(sums)):
-        pixels += sums[region, AREA]
+def _merge(
+    boxes: np.ndarray,
+    sums: np.ndarray,
+    owners: np.ndarray,
+    borders: np.ndarray,
+    weights: np.ndarray,
+    pixels: float,
+    tree: np.ndarray,
+    first: np.ndarray,
+    following: np.ndarray,
+    met: np.ndarray,
+    merged: np.ndarray,
+) -> None:
+    """Border e has the sides 2e and 2e + 1. `owners` gives their regions, `first` and `following` their chains."""
     for side in range(len(owners)):
         following[side], first[owners[side]] = first[owners[side]], side
     for border in range(len(borders)):
-        cost = _cost(
-            boxes,
-            sums,
-            owners[2 * border],
-            owners[2 * border + 1],
-            borders[border, LENGTH],
-            borders[border, CONTRAST],
-            weights,
-            pixels,
-        )
-        _enter(tree, border, int(cost * 2**20) << 32 | border)
+        _enter(tree, border, _key(boxes, sums, owners, borders, weights, pixels, border))
 
     for step in range(len(merged)):
         best = tree[1] & 0xFFFFFFFF
         a, b = owners[2 * best], owners[2 * best + 1]
-        _enter(tree, best, GONE)
+        _enter(tree, best, _GONE)
         for column in range(3):
             sums[a, column] += sums[b, column]
         for near in range(2):
@@ -134,26 +154,26 @@ def _merge(boxes, sums, owners, borders, weights, tree, first, following, met, m
             merged[step, near] = boxes[a, near] = min(boxes[a, near], boxes[b, near])
             merged[step, far] = boxes[a, far] = max(boxes[a, far], boxes[b, far])
 
+        # The union takes a's place and both chains. Two borders with the same neighbour become one.
         head = -1
         for part in range(2):
             side = first[b if part else a]
             while side >= 0:
                 border, after = side >> 1, following[side]
-                if tree[len(borders) + border] != GONE:
+                if tree[len(borders) + border] != _GONE:
                     twin = met[owners[side ^ 1]]
                     if twin >= 0:
                         borders[twin, LENGTH] += borders[border, LENGTH]
                         borders[twin, CONTRAST] += borders[border, CONTRAST]
-                        _enter(tree, border, GONE)
+                        _enter(tree, border, _GONE)
                     else:
                         met[owners[side ^ 1]] = border
                         owners[side], following[side] = a, head
                         head = side
                 side = after
+
         first[a] = side = head
         while side >= 0:
-            border, other = side >> 1, owners[side ^ 1]
-            met[other] = -1
-            cost = _cost(boxes, sums, a, other, borders[border, LENGTH], borders[border, CONTRAST], weights, pixels)
-            _enter(tree, border, int(cost * 2**20) << 32 | border)
+            met[owners[side ^ 1]] = -1
+            _enter(tree, side >> 1, _key(boxes, sums, owners, borders, weights, pixels, side >> 1))
             side = following[side]

@@ -12,7 +12,10 @@ import numpy as np
 from tumordet.proposals.compiling import helper, kernel
 
 STEPS = 510  # Steps of difference from black to white. A byte holds half of them, and stronger edges tie.
-SCALE, MIN_SIZE, SIGMA, SHRINK = 25.0, 10, 0.5, 2
+SCALE = 45.0
+MIN_SIZE = 6
+SIGMA = 0.4
+SHRINK = 2
 
 
 def superpixels(
