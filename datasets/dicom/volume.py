@@ -1,0 +1,124 @@
+"""Decoding one stack into a scan."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pydicom
+from pydicom import Dataset, uid
+from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
+
+from tumordet.datasets.arrays import working_type
+from tumordet.datasets.decoding import decoding, finite, grey
+from tumordet.datasets.dicom.frames import Frame, number, of_frame
+from tumordet.datasets.dicom.stacks import depths, in_order
+from tumordet.datasets.errors import InputError
+from tumordet.datasets.limits import check_size
+from tumordet.datasets.orientation import WIDEST_STEP, turn_for
+from tumordet.datasets.scan import Geometry, Scan, Turn
+
+MISSING_FROM = 1.5  # a step this many times the usual one
+SPARSE_FROM = 1.75  # a usual step this many times the slice thickness; clinical gaps reach half a slice
+PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+
+
+@dataclass(frozen=True)
+class DicomSource:
+    """`Scan.native` of DICOM input. Both have one entry a slice, so a multi-frame file's dataset repeats."""
+
+    datasets: tuple[Dataset, ...]  # without their pixels
+    frames: tuple[int, ...]  # each slice's frame in its dataset, from 0
+
+
+def read_volume(stack: list[Frame], frame: int | None, lost_files: bool) -> Scan:
+    ordered, notes = in_order(stack, frame)
+    first = ordered[0]
+    check_size("", (len(ordered), *first.shape))
+    pixels, datasets = _decode(ordered)
+    thickness = number(of_frame(datasets[0], first.index, "PixelMeasuresSequence", "SliceThickness"))
+    geometry, geometry_notes = _geometry(
+        ordered, thickness or number(datasets[0].get("SpacingBetweenSlices")), lost_files
+    )
+    turn = turn_for(np.array(first.orientation[3:]), np.array(first.orientation[:3])) if first.orientation else Turn()
+    return Scan(
+        str(first.path),
+        pixels,
+        (first.spacing[0], first.spacing[1]) if first.spacing else None,
+        geometry,
+        turn,
+        notes=(*notes, *geometry_notes),
+        patient=hashlib.sha256((first.patient.strip() or first.study).encode(errors="replace")).hexdigest()[:16],
+        native=DicomSource(datasets, tuple(item.index for item in ordered)),
+    )
+
+
+def _geometry(ordered: list[Frame], thickness: float, lost_files: bool) -> tuple[Geometry | None, list[str]]:
+    first, along = ordered[0], depths(ordered)
+    if first.spacing is None:
+        return None, ["The headers give no pixel spacing, so sizes are in pixels."]
+    if along is None or first.orientation is None:
+        return None, ["The headers do not place the slices, so they are in their numbered order."] * (len(ordered) > 1)
+    step, gaps = None, []
+    if len(ordered) > 1:
+        steps = np.sort(np.diff(along))
+        step = float(steps[(len(steps) - 1) // 2])
+        if steps[-1] > MISSING_FROM * step:
+            gaps.append(f"Slices are missing: most are {step:.1f} mm apart, but the widest gap is {steps[-1]:.1f} mm.")
+        if 0 < SPARSE_FROM * thickness < step or step > WIDEST_STEP:
+            thick = f" and {thickness:.1f} mm thick" if thickness else ""
+            gaps.append(f"The slices are {step:.1f} mm apart{thick}, so there are gaps between them.")
+        if lost_files:
+            gaps.append("Slices may be missing: files beside this series could not be read.")
+    across, down = np.reshape(first.orientation, (2, 3))
+    origins = np.array([item.position for item in ordered])
+    return Geometry(origins, down * first.spacing[0], across * first.spacing[1], step, bool(gaps)), gaps
+
+
+def _decode(ordered: list[Frame]) -> tuple[np.ndarray, tuple[Dataset, ...]]:
+    """One file at a time into one array, which keeps the stored integer type unless a rescale needs float32."""
+    places: defaultdict[Path, dict[int, int]] = defaultdict(dict)
+    for place, frame in enumerate(ordered):
+        places[frame.path][frame.index] = place
+    pixels = np.empty(0)
+    datasets: dict[Path, Dataset] = {}
+    for path, wanted in places.items():
+        with decoding(path, "a DICOM image"):
+            dataset = datasets[path] = pydicom.dcmread(path, force=True)
+            for index, plane in enumerate(_planes(path, dataset)):
+                if index in wanted:
+                    if not pixels.size:
+                        pixels = np.zeros((len(ordered), *plane.shape), plane.dtype)
+                    elif not np.can_cast(plane.dtype, pixels.dtype):
+                        pixels = pixels.astype(working_type(np.result_type(plane, pixels)))
+                    pixels[wanted.pop(index)] = plane
+            if wanted:
+                raise EOFError
+        for keyword in PIXEL_KEYWORDS:
+            dataset.pop(keyword, None)
+    if dataset.get("PhotometricInterpretation") == "MONOCHROME1":
+        np.subtract(finite(pixels).max(), pixels, out=pixels)
+        pixels = pixels.view(f"u{pixels.itemsize}") if pixels.dtype.kind == "i" else pixels  # it may have wrapped
+    return finite(pixels), tuple(datasets[frame.path] for frame in ordered)
+
+
+def _planes(path: Path, dataset: Dataset) -> Iterator[np.ndarray]:
+    """Each frame in grey, with its own slope and intercept applied."""
+    if "TransferSyntaxUID" not in dataset.file_meta:
+        implicit, little_endian = dataset.original_encoding
+        explicit = uid.ExplicitVRLittleEndian if little_endian else uid.ExplicitVRBigEndian
+        dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
+    try:
+        get_decoder(dataset.file_meta.TransferSyntaxUID)
+    except NotImplementedError as error:
+        raise InputError(path, f"its compression is not read ({dataset.file_meta.TransferSyntaxUID.name})") from error
+    for index, stored in enumerate(iter_pixels(dataset)):
+        plane = apply_color_lut(stored, dataset) if dataset.PhotometricInterpretation == "PALETTE COLOR" else stored
+        plane = grey(plane) if plane.ndim == 3 else plane
+        slope = number(of_frame(dataset, index, "PixelValueTransformationSequence", "RescaleSlope")) or 1.0
+        intercept = number(of_frame(dataset, index, "PixelValueTransformationSequence", "RescaleIntercept"))
+        if (slope, intercept) != (1, 0):
+            plane = plane.astype(np.float32) * slope + intercept
+        yield plane.astype(working_type(plane.dtype), copy=False)

@@ -1,0 +1,85 @@
+"""One scan that has been found but not yet read, and the place where it was found."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from tumordet.datasets.errors import InputError
+from tumordet.datasets.limits import MIN_SIDE, shape_text
+from tumordet.datasets.scan import Scan
+from tumordet.datasets.zips import Unpacked
+
+AIR = (-1100, -900)  # Hounsfield units
+
+
+@dataclass(frozen=True)
+class Place:
+    """A folder on disk, and what the user calls it. For a zip, the folder lasts as long as this object."""
+
+    folder: Path
+    shown: Path
+    prefix: Path = Path()  # from the path given to here
+    archive: Path | None = None
+    unpacked: Unpacked | None = None
+
+    def source(self, path: Path) -> str:
+        return str(self.shown / path.relative_to(self.folder))
+
+    def name(self, path: Path) -> str:
+        relative = self.prefix / path.relative_to(self.folder)
+        return relative.as_posix() if relative.parts else Path(os.path.abspath(self.shown)).name or "scan"  # noqa: PTH100
+
+    def input(self, files: tuple[Path, ...], load: Callable[[], Scan]) -> "Input":
+        """The input made of these files, named after the only one or after their folder."""
+        path = files[0] if len(files) == 1 else Path(os.path.commonpath(files))
+        return Input(self.source(path), self.name(path), (self.archive,) if self.archive else files, load, self)
+
+    def failure(self, path: Path, error: InputError) -> "Input":
+        source, cause = error.source, error.cause  # the error itself would keep its traceback's frames alive
+
+        def load() -> Scan:
+            raise InputError(source, cause)
+
+        return self.input((path,), load)
+
+
+@dataclass(frozen=True)
+class Input:
+    source: str  # the file, or the folder of a series; inside a zip, `a.zip/x.png`
+    name: str  # relative to the path given, with forward slashes; for naming outputs
+    files: tuple[Path, ...]  # what it is read from; for a member of a zip, the zip
+    load: Callable[[], Scan] = field(repr=False)
+    place: Place = field(repr=False)
+
+    def read(self) -> Scan:
+        """Safe to call from any thread. Raises InputError."""
+        try:
+            scan = self.load()
+        except InputError as error:
+            raise self._renamed(error) from error
+        return checked(replace(scan, source=self.source))
+
+    def _renamed(self, error: InputError) -> InputError:
+        """The same error under this input's name, with the file at fault where the input has several."""
+        culprit = Path(error.source)
+        if culprit.is_relative_to(self.place.folder):
+            culprit = Path(self.place.source(culprit))
+        is_part = culprit != Path(self.source) and error.source
+        return InputError(self.source, f"{culprit.name}: {error.cause}" if is_part else error.cause)
+
+
+def checked(scan: Scan) -> Scan:
+    """Refuse what decodes but cannot be an MR scan, since finding nothing in it would read as "no tumour"."""
+    if min(scan.pixels.shape[1:]) < MIN_SIDE:
+        size = shape_text(scan.pixels.shape[1:])
+        raise InputError(scan.source, f"too small: {size} pixels, where a side needs at least {MIN_SIDE}")
+    middle = scan.pixels[len(scan) // 2]
+    lowest = middle.min()
+    if lowest == middle.max() and all(plane.min() == plane.max() for plane in scan.pixels):
+        raise InputError(scan.source, "blank: it shows nothing but one shade")
+    if lowest < AIR[1] and np.mean((middle > AIR[0]) & (middle < AIR[1])) > 0.15 and np.mean(abs(middle) < 100) > 0.1:
+        raise InputError(scan.source, "CT, not MRI, going by its Hounsfield values")
+    return scan

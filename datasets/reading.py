@@ -1,0 +1,160 @@
+"""The way in: from paths or an array to scans. Each format's library is imported when a file first needs it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tumordet.datasets.arrays import read_array, read_npy
+from tumordet.datasets.decoding import decoding
+from tumordet.datasets.errors import InputError
+from tumordet.datasets.folders import DISC_INDEX, walk
+from tumordet.datasets.formats import Kind, kind_of
+from tumordet.datasets.inputs import Input, Place, checked
+from tumordet.datasets.matlab import FIGSHARE_FOLDS, read_mat
+from tumordet.datasets.pictures import read_pages
+from tumordet.datasets.scan import Scan
+from tumordet.datasets.zips import Unpacked
+
+if TYPE_CHECKING:
+    from tumordet.datasets.dicom.frames import Frame
+    from tumordet.datasets.dicom.studies import Choice
+
+__all__ = ["Input", "find_inputs", "read_scan"]
+
+FORMATS = "PNG, JPEG, TIFF, BMP, WebP, DICOM, NIfTI, .mat, .npy or zip"
+LISTED = 20  # files passed over that are named; the rest are counted
+
+
+def read_scan(given: Path | str | np.ndarray, *, series: str | None = None, frame: int | None = None) -> Scan:
+    """The one scan in an array, file, folder or zip. Raises InputError where there is none, or more than one."""
+    if isinstance(given, np.ndarray):
+        return checked(read_array(given))
+    first, *others = islice(find_inputs([given], series=series, frame=frame), 2)
+    if others:
+        for found in (first, *others):
+            found.read()  # a damaged file is the likelier cause
+        raise InputError(given, f"holds more than one scan ({first.name}, {others[0].name}); give one of them")
+    return first.read()
+
+
+def find_inputs(paths: Iterable[Path | str], *, series: str | None = None, frame: int | None = None) -> Iterator[Input]:
+    """Every scan in these files, folders and zips, in a stable order. A bad path is an Input whose `read` raises.
+
+    `series` overrules the choice within a DICOM study, and `frame` is the index on a fourth axis. DICOM comes after
+    the other files of its folder. DICOM files given one by one, as a shell pattern gives them, are joined into their
+    series and come last.
+    """
+    series = None if series is None else str(series)
+    named: dict[Path, _Search] = {}
+    for path in map(Path, paths):
+        if path.is_dir():
+            yield from _Search(Place(path, path), series, frame).everything()
+        else:
+            search = named.get(path.parent) or _Search(Place(path.parent, path.parent), series, frame, is_named=True)
+            yield from search.file(path)
+            if search.frames or search.damaged:
+                named[path.parent] = search
+    for search in named.values():
+        yield from search.studies()
+
+
+def _read_file(path: Path, kind: Kind | None, frame: int | None) -> Scan:
+    if kind == "picture":
+        return Scan(str(path), read_pages(path))
+    if kind == "matlab":
+        return read_mat(path)
+    if kind == "numpy":
+        return read_npy(path)
+    if kind == "nifti":
+        from tumordet.datasets.nifti import read_nifti
+
+        return read_nifti(path, frame)
+    with decoding(path, "a file"):
+        is_empty = path.is_file() and not path.stat().st_size
+    raise InputError(path, "the file is empty" if is_empty else f"not in a format that is read ({FORMATS})")
+
+
+class _Search:
+    """Goes through one folder or zip, or files that were named. DICOM waits until all of its headers are in."""
+
+    def __init__(self, place: Place, series: str | None, frame: int | None, *, is_named: bool = False) -> None:
+        self.place, self.series, self.frame, self.is_named = place, series, frame, is_named
+        self.frames: list[Frame] = []
+        self.damaged: set[Path] = set()  # folders with a file that could not be read
+        self.discs: set[Path] = set()
+        self.passed_over: list[str] = []
+        self.passed_count = 0
+
+    def everything(self) -> Iterator[Input]:
+        found = None
+        for path in walk(self.place.folder):
+            for found in self.file(path):
+                yield found
+        for found in self.studies():
+            yield found
+        if found is None:
+            yield self.place.failure(self.place.folder, InputError("", f"holds no scans ({FORMATS})"))
+
+    def file(self, path: Path) -> Iterator[Input]:
+        try:
+            kind = kind_of(path)
+            if path.name.lower() == DISC_INDEX:
+                yield from self._disc(path)
+            elif kind == "dicom":
+                from tumordet.datasets.dicom.frames import read_frames
+
+                self.frames += read_frames(path)
+            elif not self.is_named and self._is_no_scan(path, kind):
+                self.passed_count += 1
+                if self.passed_count <= LISTED:
+                    self.passed_over.append(f"{self.place.name(path)} (not a scan)")
+            elif kind == "zip":
+                yield from self._zip(path)
+            else:
+                yield self.place.input((path,), partial(_read_file, path, kind, self.frame))
+        except InputError as error:
+            self.damaged.add(path.parent)
+            yield self.place.failure(path, error)
+
+    def _is_no_scan(self, path: Path, kind: Kind | None) -> bool:
+        """The pictures and zips on a hospital disc are its viewer's, or previews of its DICOM."""
+        on_disc = bool(self.discs) and not self.discs.isdisjoint(path.parents)
+        return (
+            not kind or path.name.lower() == FIGSHARE_FOLDS or (on_disc and kind in ("picture", "zip", "unsupported"))
+        )
+
+    def _disc(self, index: Path) -> Iterator[Input]:
+        """Files are found by content, since an index can be stale; one that is named stands for its disc."""
+        self.discs.add(index.parent)
+        if self.is_named:
+            yield from _Search(self.place, self.series, self.frame).everything()
+
+    def _zip(self, path: Path) -> Iterator[Input]:
+        unpacked = Unpacked(path)
+        prefix = Path() if self.is_named else Path(self.place.name(path))
+        place = Place(unpacked.folder, Path(self.place.source(path)), prefix, path, unpacked)
+        yield from _Search(place, self.series, self.frame).everything()
+
+    def studies(self) -> Iterator[Input]:
+        if not self.frames:
+            return
+        from tumordet.datasets.dicom.studies import choose
+
+        seen: Counter[str] = Counter()
+        for choice in choose(self.frames, self.series, each_series=self.is_named):
+            found = self.place.input(choice.files, partial(self._read_study, choice))
+            seen[found.source] += 1
+            tag = f"#{seen[found.source]}" if seen[found.source] > 1 else ""  # several studies in one folder
+            yield replace(found, source=found.source + tag, name=found.name + tag)
+
+    def _read_study(self, choice: "Choice") -> Scan:
+        scan = choice.read(self.frame, lost_files=any(path.parent in self.damaged for path in choice.files))
+        unlisted = self.passed_count - len(self.passed_over)
+        rest = [f"{unlisted} more that are not scans"] if unlisted else []
+        return replace(scan, not_assessed=(*scan.not_assessed, *self.passed_over, *rest))
