@@ -1,0 +1,119 @@
+"""Labels and predictions written out in a few words, for figures that can be worked out by hand."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan, LabelledSet, Region, Truth
+from tumordet.datasets.scan import Scan
+from tumordet.detector.results import (
+    INDETERMINATE,
+    Candidate,
+    Finding,
+    ModelInfo,
+    Rle,
+    ScanResult,
+    SliceResult,
+    confidence_of,
+    write_results,
+)
+from tumordet.evaluation.metrics import measure
+from tumordet.evaluation.predictions import Part, Predictions
+from tumordet.evaluation.scoring import Scorer
+
+CLASSES = ["meningioma", "glioma", "pituitary"]
+SHAPE = (120, 160)
+BOX = (20, 10, 40, 20)
+ELSEWHERE = (100, 80, 130, 100)
+
+
+def filled(box):
+    mask = np.zeros(SHAPE, bool)
+    mask[int(box[1]) : int(box[3]), int(box[0]) : int(box[2])] = True
+    return mask
+
+
+def truth(label="glioma", boxes=(BOX,), masks=True, index=0):
+    boxes = () if label == NO_TUMOR else boxes
+    return Truth(index, label, tuple(Region(label, box, filled(box) if masks else None) for box in boxes))
+
+
+def finding(label="glioma", box=BOX, score=0.9, share=1.0, masks=True, lesion=None):
+    mask = Rle.encode(filled(box)) if masks else None
+    sizes = {"area_px": None, "area_mm2": None}
+    return Finding(label=label, score=score, box=box, mask=mask, probabilities={label: share}, lesion=lesion, **sizes)
+
+
+def candidate(label, box, score):
+    return Candidate(label=label, score=score, box=box, mask=Rle.encode(filled(box)))
+
+
+def answer(label="glioma", probability=0.9, findings=None, classes=CLASSES, index=0, **more):
+    """The other classes share the rest of the probability. By default a tumour is found at BOX."""
+    rest = (1 - probability) / len(classes)
+    fields = {
+        "label": label if probability >= 0.6 else INDETERMINATE,
+        "probabilities": {name: probability if name == label else rest for name in [*classes, NO_TUMOR]},
+        "confidence": confidence_of(probability),
+        "findings": ([] if label == NO_TUMOR else [finding(label)]) if findings is None else findings,
+    }
+    return SliceResult(index=index, height=SHAPE[0], width=SHAPE[1], **fields | more)
+
+
+@dataclass
+class Case:
+    """One scan: a Truth and a SliceResult, or lists of them. A string as the answer is the model's error."""
+
+    truths: object
+    answers: object
+    person: str | None = None
+    origin: str = "set"
+    fold: int = 1
+    more: dict = field(default_factory=dict)
+
+
+def pixels_of(number, slices=1):
+    return np.random.default_rng(number).integers(0, 255, (slices, *SHAPE), np.uint8)
+
+
+def _listed(value):
+    return value if isinstance(value, list) else [value]
+
+
+def labelled_set(cases):
+    def scan(number, case):
+        truths, source = _listed(case.truths), f"{number}.png"
+        label = next((one.label for one in truths if one.label != NO_TUMOR), NO_TUMOR)
+
+        def load():
+            return Scan(source, pixels_of(number, truths[-1].index + 1)), truths
+
+        return LabelledScan(source, label, load, (), case.person or f"person{number}", origin=case.origin)
+
+    scans = [scan(number, case) for number, case in enumerate(cases)]
+    return LabelledSet(scans, sorted({one.label for one in scans} - {NO_TUMOR}), [])
+
+
+def write_predictions(folder, cases, classes=CLASSES, split="person"):
+    def result(number, case):
+        if isinstance(case.answers, str):
+            return ScanResult(source=f"{number}.png", error=case.answers)
+        return ScanResult(source=f"{number}.png", slices=_listed(case.answers), **case.more)
+
+    model = ModelInfo(name="synthetic", kind="fake", classes=classes, digest="0", tumordet="0")
+    parts = [Part(folder / f"fold{fold}.json.gz", fold) for fold in sorted({case.fold for case in cases})]
+    for part in parts:
+        write_results(part.path, model, (result(n, case) for n, case in enumerate(cases) if case.fold == part.fold))
+    return Predictions(folder.name, parts, split)
+
+
+def score(folder, cases, classes=CLASSES):
+    return Scorer(labelled_set(cases)).score(write_predictions(folder, cases, classes))
+
+
+def pooled(folder, cases, classes=CLASSES):
+    return measure(score(folder, cases, classes)).overall["pooled"]
+
+
+def values(figures):
+    return {name: estimate.value for name, estimate in figures.items()}
