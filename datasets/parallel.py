@@ -13,11 +13,15 @@ R = TypeVar("R")
 _thread = threading.local()
 
 
+def allotted_cores() -> int:
+    """By the CPU affinity, which schedulers set."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def cores() -> int:
-    """The cores allotted: the CPU affinity that schedulers set, capped by OMP_NUM_THREADS."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The threads to compute on: one for each core allotted, capped by OMP_NUM_THREADS."""
     cap = os.environ.get("OMP_NUM_THREADS", "")
-    return min(allowed, int(cap)) if cap.isdigit() and int(cap) > 0 else allowed
+    return min(allotted_cores(), int(cap)) if cap.isdigit() and int(cap) > 0 else allotted_cores()
 
 
 def in_worker() -> bool:

@@ -18,6 +18,7 @@ from tumordet.detector.results import ModelInfo
 BUNDLED = Path(__file__).parent / "bundled"
 MANIFEST = "model.json"
 FINGERPRINTS = "fingerprints.npy"
+FINDING_FROM = 0.5
 
 Detail = Literal["findings", "evaluation", "pictures"]
 
@@ -27,7 +28,7 @@ class Detection:
     """One box, in the upright slice's pixels."""
 
     box: Box
-    score: float  # that this is a tumour; from 0.5 it is a finding
+    score: float  # that this is a tumour; from FINDING_FROM it is a finding
     types: np.ndarray  # (classes,) given that it is one
     mask: np.ndarray | None = None  # bool, the size of the slice
 

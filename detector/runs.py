@@ -12,6 +12,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from tumordet.datasets.errors import InputError
+from tumordet.datasets.labelled.folds import Split
 
 RUN_FILE = "run.json"
 PREDICTIONS = "predictions.json.gz"
@@ -23,7 +24,7 @@ class Run(BaseModel):
     data: list[str]  # the --data paths, absolute
     data_digest: str  # of the scans and labels themselves, wherever they lie
     init: str | None = None  # the digest of the model that it started from
-    split: Literal["person", "official", "slice"]
+    split: Split
     classes: list[str]
     folds: dict[str, int]  # by source; 0 for a scan that is never tested on
 

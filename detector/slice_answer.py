@@ -5,10 +5,9 @@ import numpy as np
 from tumordet.datasets.boxes import Box
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
 from tumordet.datasets.scan import Scan
-from tumordet.detector.model import Detection, Reading
+from tumordet.detector.model import FINDING_FROM, Detection, Reading
 from tumordet.detector.results import INDETERMINATE, Candidate, Confidence, Finding, Rle, SliceResult, confidence_of
 
-FINDING_FROM = 0.5
 CANDIDATE_FROM = 0.001
 
 
@@ -69,9 +68,15 @@ def answer_slice(scan: Scan, index: int, reading: Reading, classes: list[str]) -
         confidence=confidence,
         findings=findings,
         note=reading.doubt,
+        heat_peak=None if reading.heat is None else _peak(scan.turn.undo(reading.heat)),
         candidates=candidates,
         proposals=[place(box) for box in reading.proposals],
     )
+
+
+def _peak(heat: np.ndarray) -> tuple[float, float] | None:
+    row, column = divmod(int(heat.argmax()), heat.shape[1])
+    return (column + 0.5, row + 0.5) if heat[row, column] > 0 else None
 
 
 def _named(names: list[str], probabilities: np.ndarray) -> dict[str, float]:

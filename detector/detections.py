@@ -1,0 +1,61 @@
+"""From the network's raw outputs to detections in the slice's pixels."""
+
+import cv2
+import numpy as np
+
+from tumordet.datasets.boxes import Box
+from tumordet.datasets.prepare import Prepared
+
+_SAME_LESION_FROM = 0.4  # of the smaller box lies in the other
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-logits.clip(-50, 50)))
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    powers = np.exp(logits - logits.max(-1, keepdims=True), dtype=np.float64)
+    return powers / powers.sum(-1, keepdims=True)
+
+
+def evidence_of(objectness: np.ndarray, boxes: np.ndarray, tumour: np.ndarray | None) -> np.ndarray:
+    """How strongly each box speaks for a tumour, as a logit before calibration."""
+    if tumour is None:
+        return objectness
+    cells = (boxes * len(tumour)).clip(0, len(tumour) - 1).astype(int).tolist()
+    peaks = np.array([tumour[y0 : y1 + 1, x0 : x1 + 1].max() for x0, y0, x1, y1 in cells])
+    return objectness + 0.25 * peaks
+
+
+def distinct_lesions(boxes: np.ndarray, evidence: np.ndarray, wanted: np.ndarray) -> list[int]:
+    """The best box, then each wanted one that is not another view of a better one."""
+    near, far = boxes[:, :2], boxes[:, 2:]
+    shared = (np.minimum(far[:, None], far) - np.maximum(near[:, None], near)).clip(0).prod(-1)
+    areas = (far - near).prod(-1)
+    same = shared >= _SAME_LESION_FROM * np.minimum(areas[:, None], areas)
+    chosen: list[int] = []
+    for index in np.argsort(-evidence, kind="stable").tolist():
+        if not chosen or (wanted[index] and not same[index, chosen].any()):
+            chosen.append(index)
+    return chosen
+
+
+def place_box(prepared: Prepared, box: np.ndarray) -> Box:
+    """From the square image's pixels to the slice's."""
+    x0, y0, x1, y1 = prepared.boxes_to_slice(box).clip(0, prepared.shape[::-1] * 2).tolist()
+    return (x0, y0, x1, y1)
+
+
+def place_mask(prepared: Prepared, logits: np.ndarray, window: np.ndarray) -> np.ndarray:
+    """Threshold mask logits that cover a window of the square image, at the slice's own resolution."""
+    mask = np.zeros(prepared.shape, bool, order="F")  # the order that run-length encoding reads
+    left, top, right, bottom = prepared.boxes_to_slice(window)
+    x0, y0, x1, y1 = (round(edge) for edge in place_box(prepared, window))
+    if x1 > x0 and y1 > y0:
+        across, down = len(logits) / (right - left), len(logits) / (bottom - top)
+        matrix = np.array([[across, 0, (x0 + 0.5 - left) * across - 0.5], [0, down, (y0 + 0.5 - top) * down - 0.5]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        placed = cv2.warpAffine(logits, matrix, (x1 - x0, y1 - y0), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        # A box that is reported always has an outline, even where no pixel reaches even odds.
+        mask[y0:y1, x0:x1] = placed > min(0, placed.max() - 1)
+    return mask

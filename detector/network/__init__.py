@@ -1,0 +1,1 @@
+"""The two-stage network in torch. Predicting never imports it."""

@@ -1,0 +1,60 @@
+"""The two-stage detector's recipe."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from tumordet.detector.config import LoopConfig, Recipe
+from tumordet.detector.network.config import NetworkConfig
+from tumordet.detector.settings import Enhancement, Proposals, Section
+from tumordet.detector.training.augment import AugmentConfig
+
+
+class MixConfig(Section):
+    """Shares of the images drawn. The rest are tumour slices as they are."""
+
+    tumour_free: float = Field(0.14, ge=0)  # real ones; mirrored slices take their place where there are none
+    mirrored: float = Field(0.08, ge=0)
+    pasted: float = Field(0.1, ge=0)
+    not_heads: float = Field(0.015, ge=0)
+    by_person: float = Field(0.5, ge=0, le=1)  # 0 draws every slice equally often, 1 every person
+
+    @model_validator(mode="after")
+    def _leaves_tumours(self) -> Self:
+        if self.tumour_free + self.mirrored + self.pasted + self.not_heads >= 1:
+            raise ValueError("the shares must add up to less than 1")
+        return self
+
+
+class BoxesConfig(Section):
+    """The boxes that the refinement head learns from, in each slice."""
+
+    proposed: int = Field(6, gt=0)
+    jittered: int = Field(6, gt=0)
+    objectness: Literal["iou", "bands"] = "iou"  # the target: the IoU itself, or 1 and 0 by the bands below
+    positive_from: float = Field(0.2, gt=0, le=1)  # the IoU from which offsets are learned
+    negative_band: tuple[float, float] = (0.1, 0.5)
+
+
+class TrainingConfig(LoopConfig):
+    optimizer: Literal["adamw", "adagrad"] = "adamw"
+    learning_rate: float = Field(gt=0)
+    schedule: Literal["one-cycle", "constant"] = "one-cycle"
+    weight_decay: float = Field(0.05, ge=0)
+    small_share: float = Field(0, ge=0, lt=1)  # this first part of training sees images at 5/8 of their size
+
+
+class Config(Recipe):
+    enhancement: Enhancement = Enhancement()
+    proposals: Proposals = Proposals()
+    network: NetworkConfig = NetworkConfig()
+    augment: AugmentConfig = AugmentConfig()
+    mix: MixConfig = MixConfig()
+    boxes: BoxesConfig = BoxesConfig()
+    training: TrainingConfig
+
+    @model_validator(mode="after")
+    def _has_its_map(self) -> Self:
+        if self.proposals.edges == "map" and not self.network.top_down:
+            raise ValueError("proposals.edges=map needs network.top_down=true")
+        return self

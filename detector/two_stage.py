@@ -1,0 +1,90 @@
+"""The two-stage detector at work on one slice: prepare, enhance, propose, score, refine, decide."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tumordet.datasets.prepare import Prepared, prepare
+from tumordet.datasets.scan import Slice
+from tumordet.detector.detections import (
+    distinct_lesions,
+    evidence_of,
+    place_box,
+    place_mask,
+    sigmoid,
+    softmax,
+)
+from tumordet.detector.model import FINDING_FROM, Detail, Detection, Manifest, Reading, Stage
+from tumordet.detector.proposing import box_pool, ranked_boxes, superpixels_of
+from tumordet.detector.runtime import Graph
+from tumordet.detector.settings import Settings
+
+NOT_A_HEAD = "this does not look like an MRI of a head"
+_CANDIDATE_FROM = 0.003
+
+
+class TwoStageModel:
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.settings = Settings.model_validate(manifest.settings)
+        proposals = self.settings.proposals
+        counts = [proposals.ranked] + [min(proposals.kept, proposals.ranked)] * (proposals.refinements - 1)
+        refiners = {count: Graph(folder / "refine.onnx", {"boxes": [1, count, 4]}, exact=True) for count in counts}
+        self.trunk = Graph(folder / "trunk.onnx")
+        self.passes = [(count, refiners[count]) for count in counts]
+        self.decide = Graph(folder / "decide.onnx", exact=True)
+
+    def read(self, image: Slice, detail: Detail) -> Reading:
+        settings, size = self.settings, self.settings.size
+        prepared = prepare(image, size)
+        enhanced = settings.enhancement.apply(prepared.image)
+        features, tumour, context, whole, grad_cam = self.trunk(enhanced[None, None])
+        proposals = ranked_boxes(
+            box_pool(enhanced, settings.proposals), sigmoid(tumour[0, 0]), size, settings.proposals
+        )
+
+        if settings.learned.boxes:
+            boxes, objectness = self._refine(features, proposals / np.float32(size))
+            evidence = evidence_of(objectness, boxes, tumour[0, 0] if settings.proposals.edges == "map" else None)
+        else:
+            boxes, evidence = proposals[:1] / np.float32(size), whole[0, :1]
+        scores = sigmoid(settings.calibration.slope * evidence + settings.calibration.intercept)
+        # The best box is decided however weak it is, since it gives the slice's types.
+        chosen = distinct_lesions(
+            boxes, evidence, scores >= (FINDING_FROM if detail == "findings" else _CANDIDATE_FROM)
+        )
+        detections = [self._decide(prepared, (features, tumour, context), boxes[i], float(scores[i])) for i in chosen]
+
+        best = detections[0]
+        probabilities = np.append(best.score * best.types, 1 - best.score)
+        doubt = NOT_A_HEAD if settings.learned.heads and whole[0, 1] < 0 else None
+        detections = detections if settings.learned.boxes else []
+        if detail == "findings":
+            return Reading(probabilities, [found for found in detections if found.score >= FINDING_FROM], doubt)
+        heat = prepared.plane_to_slice(np.maximum(grad_cam[0, best.types.argmax()], 0))
+        stages = {}
+        if detail == "pictures":
+            stages = {
+                "Enhanced": Stage(enhanced),
+                "Superpixels": Stage(enhanced, regions=superpixels_of(enhanced, settings.proposals)),
+                "Tumour map": Stage(cv2.resize(sigmoid(tumour[0, 0]), (size, size))),
+                "Proposals": Stage(enhanced, boxes=proposals[:10]),
+                "Refined boxes": Stage(enhanced, boxes=boxes * size),
+            }
+        placed = [place_box(prepared, box) for box in proposals]
+        return Reading(probabilities, detections, doubt, placed, heat / max(heat.max(), 1e-9), stages)
+
+    def _refine(self, features: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The boxes that go on, and their objectness, best first."""
+        for count, graph in self.passes:
+            objectness, refined = graph(features, np.resize(boxes, (1, count, 4)))
+            order = np.argsort(-objectness[0, : len(boxes)], kind="stable")[: self.settings.proposals.kept]
+            boxes = refined[0, order]
+        return boxes, objectness[0, order]
+
+    def _decide(self, prepared: Prepared, maps: tuple[np.ndarray, ...], box: np.ndarray, score: float) -> Detection:
+        size = self.settings.size
+        final, window, masks, logits = (output[0] for output in self.decide(*maps, box[None]))
+        types = softmax(logits / self.settings.calibration.temperature)
+        mask = place_mask(prepared, masks[types.argmax()], window * size) if self.settings.learned.outlines else None
+        return Detection(place_box(prepared, final * size), score, types, mask)
