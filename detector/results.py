@@ -69,7 +69,7 @@ class SliceResult(BaseModel):
     confidence: Confidence
     findings: list[Finding]
     note: str | None = None  # why the answer is indeterminate, where the probabilities do not say
-    set_aside: list[Finding] = []  # findings that neighbouring slices do not support; in no mask or picture
+    set_aside: list[Finding] = []  # findings that neighbouring slices do not support; in no mask
     heat_inside: float | None = None  # with --explain: the share of Grad-CAM's heat inside the findings
     heat_peak: tuple[float, float] | None = None  # evaluation runs: x and y of Grad-CAM's peak
     candidates: list[Candidate] = []  # evaluation runs: weaker boxes and each box's other types

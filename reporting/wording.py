@@ -1,4 +1,4 @@
-"""Results in words, the same in the terminal and in pictures."""
+"""Results in words, the same in the terminal and in pictures. For people, slices are counted from 1."""
 
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
 from tumordet.detector.results import INDETERMINATE, Finding, Lesion, ScanResult, SliceResult
@@ -51,7 +51,7 @@ def finding_words(finding: Finding) -> str:
 
 
 def lesion_words(lesion: Lesion) -> str:
-    first, last = lesion.first_slice, lesion.last_slice
+    first, last = lesion.first_slice + 1, lesion.last_slice + 1
     diameter = lesion.diameter_mm or lesion.in_plane_diameter_mm
     facts = [
         label_words(lesion.label),
@@ -62,3 +62,34 @@ def lesion_words(lesion: Lesion) -> str:
         f"{lesion.confidence} confidence",
     ]
     return ", ".join(fact for fact in facts if fact)
+
+
+def lesion_lines(result: ScanResult, most: int = 8) -> list[str]:
+    lines = [f"Lesion {lesion.number}: {lesion_words(lesion)}" for lesion in result.lesions[:most]]
+    more = len(result.lesions) - most
+    return [*lines, f"and {more} more, listed in results.json"] if more > 0 else lines
+
+
+def printable(text: str) -> str:
+    """A file name as one line of valid text: control characters and undecodable bytes are spelt as escapes."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def failure_line(result: ScanResult) -> str:
+    return f"error: {printable(result.error or '')}"
+
+
+def summary_lines(result: ScanResult) -> list[str]:
+    """A scan's answer on one line, and under it the lesions, notes and what was not assessed."""
+    details = [*lesion_lines(result), *result.notes, *(f"Not assessed: {what}" for what in result.not_assessed)]
+    return [
+        printable(line)
+        for line in (
+            f"{result.source}: {headline(result)}; {tier_words(result)}",
+            *(f"  {detail}" for detail in details),
+        )
+    ]

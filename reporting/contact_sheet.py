@@ -1,0 +1,52 @@
+"""One picture for a whole volume."""
+
+import numpy as np
+
+from tumordet.datasets.labelled.labels import NO_TUMOR
+from tumordet.datasets.scan import Scan
+from tumordet.detector.results import ScanResult, SliceResult
+from tumordet.reporting.lettering import GREY, WHITE, captioned, draw_tag, tiled
+from tumordet.reporting.overlay import caption, colour_of, draw_finding, draw_marks, text_size
+from tumordet.reporting.view import View
+from tumordet.reporting.wording import label_words, lesion_lines
+
+TILES, COLUMNS, TILE_SIDE = 12, 4, 384
+
+
+def key_slices(result: ScanResult) -> list[int]:
+    """Each lesion's largest slice, or without lesions the one slice most like a tumour."""
+    if result.lesions:
+        return list(dict.fromkeys(lesion.key_slice for lesion in result.lesions))
+    return [min(result.slices, key=lambda one: (one.note is not None, one.probabilities[NO_TUMOR])).index]
+
+
+def shown_slices(result: ScanResult) -> list[int]:
+    """The key slices, those of a few findings set aside, an even spread of the lesions, then of the whole volume."""
+    chosen = list(dict.fromkeys(key_slices(result) + [lesion.key_slice for lesion in result.set_aside[:3]]))[:TILES]
+    found = [one.index for one in result.slices if one.findings]
+    for pool in (found, range(len(result.slices))):
+        rest = [index for index in pool if index not in chosen]
+        room = min(TILES - len(chosen), len(rest))
+        chosen += [rest[int((place + 0.5) * len(rest) / room)] for place in range(room)]
+    return sorted(chosen)
+
+
+def draw_tile(view: View, result: ScanResult, one: SliceResult) -> np.ndarray:
+    """A slice whose findings bear their lesion's number and type. Those set aside are grey."""
+    picture = view.image(one.index)
+    draw_marks(picture, view)
+    draw_tag(picture, f"slice {one.index + 1}", (0, view.height), text_size(picture), WHITE)
+    for finding in one.set_aside:
+        draw_finding(picture, view, finding, GREY, "set aside")
+    labels = {lesion.number: lesion.label for lesion in result.lesions}
+    for finding in reversed(one.findings):
+        label = labels[finding.lesion or 0]
+        draw_finding(picture, view, finding, colour_of(label, result), f"{finding.lesion}: {label_words(label)}")
+    return picture
+
+
+def draw_contact_sheet(scan: Scan, result: ScanResult) -> np.ndarray:
+    view = View.of(scan, TILE_SIDE)
+    tiles = [draw_tile(view, result, result.slices[index]) for index in shown_slices(result)]
+    shown = f"{len(tiles)} of {len(scan)} slices are shown, counted from 1."
+    return captioned(tiled(tiles, COLUMNS), caption(result, [*lesion_lines(result), *result.notes, shown]))

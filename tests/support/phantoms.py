@@ -1,0 +1,49 @@
+"""Synthetic volumes with lesions of known place and size, and slice results made to order."""
+
+import numpy as np
+
+from support.fakes import CLASSES
+from tumordet.datasets.boxes import box_of
+from tumordet.datasets.scan import Geometry, Scan
+from tumordet.detector.model import Detection, Reading
+from tumordet.detector.scan_answer import answer_scan
+from tumordet.detector.slice_answer import answer_slice
+
+ROWS, COLUMNS, SPACING = 60, 80, (1.5, 0.8)
+GLIOMA = (0.02, 0.96, 0.02)
+
+
+def ellipsoid(shape, steps, centre_mm, radii_mm):
+    axes = np.ogrid[tuple(slice(length) for length in shape)]
+    return sum(((a * s - c) / r) ** 2 for a, s, c, r in zip(axes, steps, centre_mm, radii_mm, strict=True)) <= 1
+
+
+def axial_scan(count=20, step=1.0, positions=None, lesion=None, **fields):
+    """A head that fills the slices, well off the scanner's centre. Columns run towards the patient's left."""
+    head = ellipsoid((ROWS, COLUMNS), SPACING, (44.25, 31.6), (42, 30))
+    pixels = np.repeat(head[None] * np.uint8(90), count, 0)
+    if lesion is not None:
+        pixels[lesion] = 240
+    heights = np.arange(count) * step if positions is None else np.array(positions, float)
+    origins = np.stack([np.full(count, 40.0), np.full(count, -20.0), heights], 1)
+    gaps = bool(count > 1 and np.diff(heights).max() > 1.5 * step)
+    geometry = Geometry(origins, np.array([0, 1.5, 0]), np.array([0.8, 0, 0]), step if count > 1 else None, gaps)
+    return Scan("phantom", pixels, **{"spacing": SPACING, "geometry": geometry, **fields})
+
+
+def patch(row=20, column=10, rows=6, columns=10):
+    mask = np.zeros((ROWS, COLUMNS), bool)
+    mask[row : row + rows, column : column + columns] = True
+    return mask
+
+
+def reading(*masks, score=0.98, types=GLIOMA, presence=None, doubt=None, outlined=True):
+    presence = presence if presence is not None else score if masks else 0.02
+    detections = [Detection(box_of(mask), score, np.array(types), mask if outlined else None) for mask in masks]
+    return Reading(np.append(presence * np.array(types), 1 - presence), detections, doubt)
+
+
+def answer(scan, readings):
+    """The scan's result, given readings by slice index. The other slices show nothing."""
+    slices = [answer_slice(scan, index, readings.get(index, reading()), CLASSES) for index in range(len(scan))]
+    return answer_scan(scan, slices)

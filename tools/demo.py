@@ -1,0 +1,37 @@
+"""tumordet demo: the bundled model on a synthetic sample."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import typer
+
+from tumordet.datasets.files import write_file
+from tumordet.datasets.reading import read_scan
+from tumordet.detector import Detector
+from tumordet.reporting.tables import write_tables
+from tumordet.reporting.wording import NOTICE, summary_lines
+from tumordet.tools.cli import run
+from tumordet.tools.demo_sample import synthetic_scan
+from tumordet.tools.scan_files import Options, write_scan_files
+
+SYNTHETIC = "Synthetic sample: the tumour is drawn into a head that has none."
+
+
+def command(out: Annotated[Path, typer.Option("--out", "-o", help="The folder to write.")] = Path("out/demo")) -> None:
+    """Run the bundled model on a synthetic tumour, drawn into a sample head, and say where the picture is.
+
+    Example: tumordet demo -o out/demo
+    """
+    detector, sample = Detector.load(), out / "synthetic.png"
+    write_file(sample, cv2.imencode(".png", synthetic_scan()[0])[1].tobytes())
+    scan = replace(read_scan(sample), notes=(SYNTHETIC,))
+    result = detector.predict(scan)
+    write_scan_files(out, sample.stem, scan, result, detector, Options(explain=True, stages=True))
+    write_tables(out, detector.info, lambda: [result])
+    typer.echo("\n".join([*summary_lines(result), NOTICE, f"Picture: {(out / result.files['overlay']).resolve()}"]))
+
+
+if __name__ == "__main__":
+    run(command)
