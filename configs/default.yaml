@@ -2,7 +2,7 @@
 name: default
 kind: two-stage
 seed: 0
-size: 256
+size: 224
 holdout: 0.08
 
 training:

@@ -55,10 +55,10 @@ def _overlap(boxes: Tensor, axis: int, cells: int, pixels: int) -> Tensor:
 
 
 def pool_mean(maps: Tensor, boxes: Tensor, cells: int) -> Tensor:
-    """(B, C, H, W) to (B, R, cells, cells, C)."""
-    batch, channels, height, width = maps.shape
+    """(B, H, W, C) to (B, R, cells, cells, C)."""
+    batch, height, width, channels = maps.shape
     down, across = (_overlap(boxes, axis, cells, side).to(maps.dtype) for axis, side in ((1, height), (0, width)))
-    rows = down.flatten(1, 2) @ maps.permute(0, 2, 3, 1).flatten(2)
+    rows = down.flatten(1, 2) @ maps.flatten(2)
     return across[:, :, None] @ rows.reshape(batch, -1, cells, width, channels)
 
 
@@ -69,6 +69,6 @@ def pool_max(maps: Tensor, boxes: Tensor, cells: int) -> Tensor:
         distance, half = _cells(boxes.clamp(0, 1), axis, cells, pixels)
         return (distance > half + 0.4999).to(maps.dtype) * -1e4
 
-    down, across = barred(1, maps.shape[2]), barred(0, maps.shape[3])
-    rows = (maps.permute(0, 2, 3, 1)[:, None, None] + down[..., None, None]).amax(3)
+    down, across = barred(1, maps.shape[1]), barred(0, maps.shape[2])
+    rows = (maps[:, None, None] + down[..., None, None]).amax(3)
     return (rows[:, :, :, None] + across[:, :, None, :, :, None]).amax(4).clamp(min=-10)

@@ -19,7 +19,7 @@ _FINE = 32
 
 
 class Maps(NamedTuple):
-    features: Tensor  # (B, 128, S/8, S/8); at S/32 without the top-down path
+    features: Tensor  # (B, S/8, S/8, 128), channels last as pooling reads them; at S/32 without the top-down path
     tumour: Tensor  # (B, 1, S/4, S/4) logits; all 0 without the top-down path
     context: Tensor  # (B, 1024, S/32, S/32)
 
@@ -65,6 +65,10 @@ class Trunk(nn.Module):
         if net.conv_head.out_channels >= CONTEXT:  # start from the first channels of EfficientNet's own last layer
             last = nn.Sequential(net.conv_head, net.bn2).state_dict()
             self.widen.load_state_dict({name: value[:CONTEXT] if value.ndim else value for name, value in last.items()})
+        if config.activation == "hard-swish":
+            for module in self.modules():
+                if isinstance(module, BatchNormAct2d) and isinstance(module.act, nn.SiLU):
+                    module.act = nn.Hardswish()
 
     def forward(self, images: Tensor) -> Maps:
         """images: (B, 1, S, S), 0 to 1."""
@@ -74,6 +78,6 @@ class Trunk(nn.Module):
             outputs.append(x)
         features = self.reduce(x)
         if self.top_down is None:
-            return Maps(features, torch.zeros_like(images[..., ::4, ::4]), self.widen(x))
+            return Maps(features.permute(0, 2, 3, 1), torch.zeros_like(images[..., ::4, ::4]), self.widen(x))
         features, tumour = self.top_down(*(outputs[tap] for tap in self.taps[:-1]), features)
-        return Maps(features, tumour, self.widen(x))
+        return Maps(features.permute(0, 2, 3, 1), tumour, self.widen(x))

@@ -56,4 +56,4 @@ class TwoStageNetwork(nn.Module):
 
 def crop(plane: Tensor, window: Tensor) -> Tensor:
     """One window (B, 4) of each (B, 1, H, W), at the masks' size."""
-    return pool_mean(plane, window[:, None], MASK_SIZE)[..., 0]
+    return pool_mean(plane[:, 0, ..., None], window[:, None], MASK_SIZE)[..., 0]

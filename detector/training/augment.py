@@ -20,7 +20,9 @@ class AugmentConfig(Section):
 
 def smooth_field(rng: Generator, size: int, knots: int) -> np.ndarray:
     """Slowly varying noise, of about unit spread."""
-    return cv2.resize(rng.standard_normal((knots, knots), np.float32), (size, size), interpolation=cv2.INTER_CUBIC)
+    steps = min(size, 6 * knots)
+    curved = cv2.resize(rng.standard_normal((knots, knots), np.float32), (steps, steps), interpolation=cv2.INTER_CUBIC)
+    return cv2.resize(curved, (size, size))
 
 
 def change_pose(

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from tumordet.datasets.boxes import box_of
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
+from tumordet.datasets.parallel import ordered_map
 from tumordet.detector.proposing import box_pool
 from tumordet.detector.training.augment import augment
 from tumordet.detector.training.composites import mirrored, not_a_head, pasted
@@ -75,8 +76,9 @@ class Batches:
     def __call__(self, rngs: list[Generator], progress: float) -> Batch:
         size = self.config.size
         if progress < self.config.training.small_share:
-            size = max(64, round(size * 5 / 8 / 32) * 32)
-        *columns, pools = zip(*(self._labelled(rng, self._draw(rng), size) for rng in rngs), strict=True)
+            size = max(64, round(size * 0.7 / 32) * 32)
+        rows = ordered_map(lambda rng: self._labelled(rng, self._draw(rng), size), rngs)
+        *columns, pools = zip(*rows, strict=True)
         return Batch._make([*(torch.from_numpy(np.stack(column)) for column in columns), list(pools)])
 
     def _draw(self, rng: Generator) -> _Picture:
@@ -113,7 +115,7 @@ class Batches:
         """One row of a Batch."""
         image, regions = picture.image, picture.regions
         if size != len(image):
-            image = cv2.resize(cv2.GaussianBlur(image, (3, 3), 0.55), (size, size))
+            image = cv2.resize(cv2.GaussianBlur(image, (3, 3), 0.5), (size, size))
             regions = cv2.resize(regions, (size, size), interpolation=cv2.INTER_NEAREST_EXACT)
         if picture.is_head:
             image, regions = augment(rng, self.config.augment, image, regions)

@@ -41,7 +41,7 @@ class TrainingConfig(LoopConfig):
     learning_rate: float = Field(gt=0)
     schedule: Literal["one-cycle", "constant"] = "one-cycle"
     weight_decay: float = Field(0.05, ge=0)
-    small_share: float = Field(0, ge=0, lt=1)  # this first part of training sees images at 5/8 of their size
+    small_share: float = Field(0, ge=0, lt=1)  # this first part of training sees images at 0.7 of their size
 
 
 class Config(Recipe):

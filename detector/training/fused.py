@@ -12,11 +12,13 @@ from torch.nn import functional
 
 from tumordet.detector.training import kernels
 
+_ACTIVATIONS = {nn.Identity: kernels.LINEAR, nn.SiLU: kernels.SWISH, nn.Hardswish: kernels.HARD_SWISH}
+
 
 def fuse(network: nn.Module) -> None:
     """Move every layer that has a faster form onto it, in place."""
     for module in network.modules():
-        if type(module) is BatchNormAct2d and isinstance(module.act, nn.SiLU | nn.Identity):
+        if type(module) is BatchNormAct2d and type(module.act) in _ACTIVATIONS:
             module.__class__ = _FusedNorm
         elif type(module) is SqueezeExcite:
             module.__class__ = _FusedExcite
@@ -65,9 +67,9 @@ def _moments(u: Tensor, v: Tensor) -> np.ndarray:
     return sums.reshape(2, len(u), -1, u.shape[1]).sum(2)
 
 
-def _affine(x: Tensor, scale: np.ndarray, shift: np.ndarray, silu: bool = False) -> Tensor:
+def _affine(x: Tensor, scale: np.ndarray, shift: np.ndarray, activation: int = kernels.LINEAR) -> Tensor:
     out = torch.empty_like(x)
-    kernels.affine(_rows(x), *_spread(x, scale, shift), silu, _rows(out))
+    kernels.affine(_rows(x), *_spread(x, scale, shift), activation, _rows(out))
     return out
 
 
@@ -82,20 +84,21 @@ class _Norm(torch.autograd.Function):
         inverse = (variance + layer.eps) ** -0.5
         scale = weight.detach().numpy() * inverse
         shift = bias.detach().numpy() - mean * scale
-        silu = isinstance(layer.act, nn.SiLU)
+        activation = _ACTIVATIONS[type(layer.act)]
         ctx.save_for_backward(x)
-        ctx.terms = (count, mean, inverse, scale, shift, silu)
-        return _affine(x, scale, shift, silu)
+        ctx.terms = (count, mean, inverse, scale, shift, activation)
+        return _affine(x, scale, shift, activation)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         (x,), gradient = ctx.saved_tensors, _dense(gradients[0])
-        count, mean, inverse, scale, shift, silu = ctx.terms
+        count, mean, inverse, scale, shift, activation = ctx.terms
         out = torch.empty_like(x)
-        if silu:
-            kernels.silu_gradient(_rows(gradient), _rows(x), *_spread(x, scale, shift), _rows(out))
-        else:
+        if activation == kernels.LINEAR:
             out.copy_(gradient)
+        else:
+            hard = activation == kernels.HARD_SWISH
+            kernels.activation_gradient(_rows(gradient), _rows(x), *_spread(x, scale, shift), hard, _rows(out))
         of_bias, with_x = _moments(out, x).sum(1, np.float64)
         of_weight = (with_x - mean * of_bias) * inverse
         slope = -scale * of_weight * inverse / count

@@ -14,6 +14,8 @@ _kernel = njit(parallel=True, fastmath=True, cache=True, error_model="numpy")
 _inline = njit(inline="always", fastmath=True, error_model="numpy")
 F = np.float32
 
+LINEAR, SWISH, HARD_SWISH = range(3)
+
 
 def _get(value: Any) -> Any:
     """A stored value as float32. Exists in compiled code only."""
@@ -61,13 +63,17 @@ def moments(u: np.ndarray, v: np.ndarray, sums: np.ndarray, products: np.ndarray
 
 
 @_kernel
-def affine(u: np.ndarray, scale: np.ndarray, shift: np.ndarray, silu: bool, out: np.ndarray) -> None:
-    """out = scale * u + shift, then SiLU if asked."""
+def affine(u: np.ndarray, scale: np.ndarray, shift: np.ndarray, activation: int, out: np.ndarray) -> None:
+    """out = scale * u + shift, then the activation."""
     for n in prange(u.shape[0]):
         a, b = scale[n], shift[n]
         for row in range(u.shape[1]):
             source, target = u[n, row], out[n, row]
-            if silu:
+            if activation == HARD_SWISH:
+                for i in range(len(source)):
+                    z = a[i] * _get(source[i]) + b[i]
+                    target[i] = _like(z * min(max(z * F(1 / 6) + F(0.5), F(0)), F(1)), target)
+            elif activation == SWISH:
                 for i in range(len(source)):
                     z = a[i] * _get(source[i]) + b[i]
                     target[i] = _like(z * _sigmoid(z), target)
@@ -77,16 +83,24 @@ def affine(u: np.ndarray, scale: np.ndarray, shift: np.ndarray, silu: bool, out:
 
 
 @_kernel
-def silu_gradient(gradient: np.ndarray, u: np.ndarray, scale: np.ndarray, shift: np.ndarray, out: np.ndarray) -> None:
-    """out = gradient * SiLU'(scale * u + shift)."""
+def activation_gradient(
+    gradient: np.ndarray, u: np.ndarray, scale: np.ndarray, shift: np.ndarray, hard: bool, out: np.ndarray
+) -> None:
+    """out = gradient * the slope of swish, or of hard swish, at scale * u + shift."""
     for n in prange(u.shape[0]):
         a, b = scale[n], shift[n]
         for row in range(u.shape[1]):
             above, source, target = gradient[n, row], u[n, row], out[n, row]
-            for i in range(len(source)):
-                z = a[i] * _get(source[i]) + b[i]
-                s = _sigmoid(z)
-                target[i] = _like(_get(above[i]) * s * (F(1) + z * (F(1) - s)), target)
+            if hard:
+                for i in range(len(source)):
+                    z = a[i] * _get(source[i]) + b[i]
+                    slope = F(0) if z <= -3 else F(1) if z >= 3 else z * F(1 / 3) + F(0.5)
+                    target[i] = _like(_get(above[i]) * slope, target)
+            else:
+                for i in range(len(source)):
+                    z = a[i] * _get(source[i]) + b[i]
+                    s = _sigmoid(z)
+                    target[i] = _like(_get(above[i]) * s * (F(1) + z * (F(1) - s)), target)
 
 
 @_kernel

@@ -20,7 +20,7 @@ from torch.utils.data import DataLoader, Dataset
 from tumordet.datasets.errors import UsageError
 from tumordet.datasets.files import replacing
 from tumordet.detector.config import LoopConfig
-from tumordet.detector.training.machine import Machine, one_thread
+from tumordet.detector.training.machine import Machine, start_loader
 from tumordet.detector.training.progress import draw_curves, progress_bar, write_curves
 
 CHECKPOINT = "checkpoint.pt"
@@ -155,7 +155,7 @@ class Loop:
             multiprocessing_context="spawn"
             if machine.loaders
             else None,  # forks hang after OpenCV's or Numba's threads
-            worker_init_fn=one_thread,
+            worker_init_fn=start_loader,
             pin_memory=machine.device.type == "cuda",
         )
 
