@@ -71,7 +71,7 @@ class Shaped(Flowable):
 
         super().__init__()
         self.line, self.style = line, style
-        self.font = FontProperties(_families(line), size=style.fontSize)
+        self.font = FontProperties(family=_families(line), size=style.fontSize)
         self.rows: list[str] = []
 
     def _width(self, words: str) -> float:
