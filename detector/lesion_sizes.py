@@ -40,13 +40,13 @@ def longest_span(points: np.ndarray) -> float:
 
 def volume_ml(parts: list[Part], stack: Stack | None) -> float | None:
     """Areas times thickness. A gap inside the lesion is filled from both sides; one at its end adds nothing."""
-    if stack is None or any(finding.area_mm2 is None for _, finding in parts):
+    if stack is None or not all(finding.mask for _, finding in parts):
         return None
     indices, total = {index for index, _ in parts}, 0.0
     for index, finding in parts:
         for neighbour, edge in ((index - 1, stack.edges[index]), (index + 1, stack.edges[index + 1])):
             half = abs(edge - stack.centres[index])
-            total += finding.area_mm2 * (half if neighbour in indices else min(half, stack.step / 2))
+            total += (finding.area_mm2 or 0) * (half if neighbour in indices else min(half, stack.step / 2))
     return round(float(total) / 1000, 3)
 
 

@@ -35,9 +35,18 @@ class Stack:
         padded = np.concatenate([[-geometry.step], centres, [centres[-1] + geometry.step]])
         return cls(centres, (padded[:-1] + padded[1:]) / 2, geometry.step)
 
+    @property
+    def needed(self) -> float:
+        return min(SUPPORT_MM, self.edges[-1] - self.edges[0]) - SLACK_MM
+
     def supports(self, indices: set[int]) -> bool:
         """The neighbour rule. One thick slice is enough, and so is one beside a gap, which nothing contradicts."""
-        return sum(self.edges[index + 1] - self.edges[index] for index in indices) >= SUPPORT_MM - SLACK_MM
+        return bool(sum(self.edges[index + 1] - self.edges[index] for index in indices) >= self.needed)
+
+    def thinnest_runs(self) -> list[slice]:
+        """From each slice on, the fewest slices that the rule accepts."""
+        stops = np.searchsorted(self.edges, self.edges[:-1] + self.needed)
+        return [slice(start, max(stop, start + 1)) for start, stop in enumerate(stops) if stop < len(self.edges)]
 
     def bridges(self, earlier: int, later: int) -> bool:
         return bool(self.edges[later] - self.edges[earlier + 1] <= BRIDGE_MM + SLACK_MM)

@@ -117,14 +117,8 @@ def _decide_volume(scan: Scan, slices: list[SliceResult], result: ScanResult) ->
 
 def _strongest_run(presence: np.ndarray, stack: Stack | None) -> slice:
     """The neighbour rule without boxes: of all runs of slices just thick enough, the one whose weakest is strongest."""
-    runs = []
-    for start in range(len(presence)):
-        stop = start + 1
-        while stack and stop <= len(presence) and not stack.supports(set(range(start, stop))):
-            stop += 1
-        if stop <= len(presence):
-            runs.append(slice(start, stop))
-    return max(runs, key=lambda run: presence[run].min(), default=slice(None))
+    runs = stack.thinnest_runs() if stack else [slice(index, index + 1) for index in range(len(presence))]
+    return max(runs, key=lambda run: presence[run].min())
 
 
 def _types_in(slices: list[SliceResult]) -> dict[str, float]:

@@ -4,9 +4,10 @@ import numpy as np
 
 from tumordet.datasets.labelled.labels import NO_TUMOR
 from tumordet.datasets.scan import Scan
+from tumordet.detector.lesions import size_of
 from tumordet.detector.results import ScanResult, SliceResult
 from tumordet.reporting.lettering import GREY, WHITE, captioned, draw_tag, tiled
-from tumordet.reporting.overlay import caption, colour_of, draw_finding, draw_marks, text_size
+from tumordet.reporting.overlay import caption, colour_of, draw_findings, draw_marks, text_size
 from tumordet.reporting.view import View
 from tumordet.reporting.wording import label_words, lesion_lines
 
@@ -24,7 +25,7 @@ def shown_slices(result: ScanResult) -> list[int]:
     """The key slices, those of a few findings set aside, an even spread of the lesions, then of the whole volume."""
     chosen = list(dict.fromkeys(key_slices(result) + [lesion.key_slice for lesion in result.set_aside[:3]]))[:TILES]
     found = [one.index for one in result.slices if one.findings]
-    for pool in (found, range(len(result.slices))):
+    for pool in (found, [one.index for one in result.slices if not one.note], range(len(result.slices))):
         rest = [index for index in pool if index not in chosen]
         room = min(TILES - len(chosen), len(rest))
         chosen += [rest[int((place + 0.5) * len(rest) / room)] for place in range(room)]
@@ -32,16 +33,18 @@ def shown_slices(result: ScanResult) -> list[int]:
 
 
 def draw_tile(view: View, result: ScanResult, one: SliceResult) -> np.ndarray:
-    """A slice whose findings bear their lesion's number and type. Those set aside are grey."""
+    """A slice whose lesions bear their number and type, once each. Findings set aside are grey."""
     picture = view.image(one.index)
     draw_marks(picture, view)
     draw_tag(picture, f"slice {one.index + 1}", (0, view.height), text_size(picture), WHITE)
-    for finding in one.set_aside:
-        draw_finding(picture, view, finding, GREY, "set aside")
-    labels = {lesion.number: lesion.label for lesion in result.lesions}
-    for finding in reversed(one.findings):
-        label = labels[finding.lesion or 0]
-        draw_finding(picture, view, finding, colour_of(label, result), f"{finding.lesion}: {label_words(label)}")
+    labels: dict[int | None, str] = {lesion.number: lesion.label for lesion in result.lesions}
+    drawn, named = [], set()
+    for finding in sorted(one.findings, key=size_of, reverse=True):
+        label = labels[finding.lesion]
+        text = "" if finding.lesion in named else f"{finding.lesion}: {label_words(label)}"
+        drawn.append((finding, colour_of(label, result), text))
+        named.add(finding.lesion)
+    draw_findings(picture, view, drawn + [(finding, GREY, "set aside") for finding in one.set_aside])
     return picture
 
 

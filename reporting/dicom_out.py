@@ -105,7 +105,9 @@ def _evaluation(name: Code, value: str, words: str) -> hd.sr.QualitativeEvaluati
     return hd.sr.QualitativeEvaluation(name, hd.sr.CodedConcept(_short(value), SCHEME, _short(words)))
 
 
-def _lesion_group(lesion: Lesion, segmentation: hd.seg.Segmentation) -> hd.sr.templates.Template:
+def _lesion_group(
+    lesion: Lesion, segmentation: hd.seg.Segmentation
+) -> hd.sr.VolumetricROIMeasurementsAndQualitativeEvaluations:
     segment = segmentation.get_segment_description(lesion.number)
     sizes = (
         (codes.SCT.Volume, lesion.volume_ml, MILLILITRE),

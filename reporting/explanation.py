@@ -49,7 +49,7 @@ def draw_explanation(scan: Scan, result: ScanResult, heats: dict[int, np.ndarray
             details.append(
                 f"{f'Slice {index + 1}: ' if len(scan) > 1 else ''}{share:.0%} of the heat lies in the outline."
             )
-    return captioned(tiled(tiles, 3), caption(result, details))
+    return captioned(tiled(tiles, 3), caption(result, [*details, *scan.notes]))
 
 
 def _draw_stage(stage: Stage, title: str) -> np.ndarray:

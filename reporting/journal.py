@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from tumordet.datasets.errors import InputError
@@ -41,7 +41,6 @@ class Journal:
         self._folder, self._database = folder, database
         self._first = database.execute("SELECT coalesce(max(position), 0) + 1 FROM scans").fetchone()[0]
         self._positions = count(self._first)
-        self._clashes = 1  # never reset, so that thousands of inputs of one name each take one try
 
     def enter(self, identity: str, wanted: str, state: str) -> Entry | None:
         """Reserve a name for an input, before any of its files is written; None if this run has had it already.
@@ -53,11 +52,15 @@ class Journal:
         row = self._database.execute(query, (identity,)).fetchone()
         if row and row[0] >= self._first:
             return None
-        stem, result = (row[1], self._still_holding(row[3]) if row[2] == state else None) if row else ("", None)
-        if row and result is None:
-            remove_outputs(self._folder, stem)
-        entry = Entry(next(self._positions), stem or self._free_stem(wanted), result)
-        values = (entry.position, identity, entry.stem, entry.stem.casefold(), state, row[3] if result else None)
+        position = next(self._positions)
+        if row is None:
+            entry, text = Entry(position, self._free_stem(wanted, position), None), None
+        else:
+            _, stem, earlier_state, text = row
+            entry = Entry(position, stem, self._still_holding(text) if earlier_state == state else None)
+            if entry.result is None:
+                remove_outputs(self._folder, stem)
+        values = (position, identity, entry.stem, entry.stem.casefold(), state, text if entry.result else None)
         self._database.execute("REPLACE INTO scans VALUES (?, ?, ?, ?, ?, ?)", values)
         return entry
 
@@ -77,15 +80,16 @@ class Journal:
         whole = result.error is None and all((self._folder / name).is_file() for name in result.files.values())
         return result if whole else None
 
-    def _free_stem(self, wanted: str) -> str:
-        """One that no other input has in any letter case, and that would overwrite no file."""
-        stem = wanted
-        while self._database.execute("SELECT 1 FROM scans WHERE folded = ?", (stem.casefold(),)).fetchone() or is_taken(
-            self._folder, stem
-        ):
-            self._clashes += 1
-            stem = f"{wanted}-{self._clashes}"
-        return stem
+    def _free_stem(self, wanted: str, position: int) -> str:
+        """One that no other input has in any letter case, and that would overwrite no file. Numbers jump from 9 to
+        the input's position, so that thousands of inputs of one name each take only a few tries."""
+        numbered = (f"{wanted}-{number}" for number in chain(range(2, 10), count(max(position, 10))))
+        query = "SELECT 1 FROM scans WHERE folded = ?"
+        return next(
+            stem
+            for stem in chain([wanted], numbered)
+            if not self._database.execute(query, (stem.casefold(),)).fetchone() and not is_taken(self._folder, stem)
+        )
 
 
 def remove_outputs(folder: Path, stem: str) -> None:

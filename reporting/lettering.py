@@ -17,7 +17,7 @@ MARGIN = 12
 
 @lru_cache(maxsize=16)
 def _font(size: int) -> ImageFont.FreeTypeFont:
-    """DejaVu Sans, from matplotlib's files but without the second that importing it takes."""
+    """DejaVu Sans, from matplotlib's files but without the time that importing it takes."""
     spec = find_spec("matplotlib")
     assert spec is not None and spec.origin is not None
     path = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf"
@@ -35,11 +35,15 @@ def _drawable(text: str) -> str:
     )
 
 
+def tag_size(text: str, size: int) -> tuple[int, int]:
+    """The width and height that `draw_tag` covers."""
+    return round(_font(size).getlength(_drawable(text))) + 2 * (size // 4), round(size * 1.4)
+
+
 @lru_cache(maxsize=128)
 def _lettered(text: str, size: int, colour: Colour, background: Colour) -> np.ndarray:
-    font, text, pad = _font(size), _drawable(text), size // 4
-    image = Image.new("RGB", (round(font.getlength(text)) + 2 * pad, round(size * 1.4)), background)
-    ImageDraw.Draw(image).text((pad, image.height / 2), text, colour, font, anchor="lm")
+    image = Image.new("RGB", tag_size(text, size), background)
+    ImageDraw.Draw(image).text((size // 4, image.height / 2), _drawable(text), colour, _font(size), anchor="lm")
     return np.asarray(image)
 
 

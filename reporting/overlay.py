@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from tumordet.datasets.boxes import Box
+from tumordet.datasets.boxes import Box, box_iou
 from tumordet.datasets.labelled.labels import NO_TUMOR
 from tumordet.datasets.scan import Scan
 from tumordet.detector.results import Finding, ScanResult, SliceResult
-from tumordet.reporting.lettering import GREY, INK, WHITE, Colour, Line, captioned, draw_tag
+from tumordet.reporting.lettering import GREY, INK, WHITE, Colour, Line, captioned, draw_tag, tag_size
 from tumordet.reporting.view import PICTURE_SIDE, View
 from tumordet.reporting.wording import NOTICE, finding_words, headline, tier_words
 
@@ -44,15 +44,22 @@ def draw_box(picture: np.ndarray, box: Box, colour: Colour, thickness: int = 1) 
     cv2.rectangle(picture, (x0, y0), (x1 - 1, y1 - 1), colour, thickness)
 
 
-def draw_finding(picture: np.ndarray, view: View, finding: Finding, colour: Colour, text: str) -> None:
-    """Box, outline, and the text above the box, or below where there is no room."""
-    x0, y0, _, y1 = box = view.box(finding.box)
-    draw_box(picture, box, colour, 1 if finding.mask else 2)
-    if finding.mask:
-        draw_outline(picture, view.mask(finding.mask.decode()), colour)
+def draw_findings(picture: np.ndarray, view: View, findings: list[tuple[Finding, Colour, str]]) -> None:
+    """Box, outline and text of each. A text, unless empty, goes on the side of its box where it hides least."""
+    taken = [view.box(finding.box) for finding, _, _ in findings]
+    for (finding, colour, _), box in zip(findings, taken, strict=True):
+        draw_box(picture, box, colour, 1 if finding.mask else 2)
+        if finding.mask:
+            draw_outline(picture, view.mask(finding.mask.decode()), colour)
     size = text_size(picture)
-    above = y0 - 1.4 * size - 3
-    draw_tag(picture, text, (x0, above if above >= 0 else y1 + 3), size, INK, colour)
+    for (_, colour, text), (x0, y0, x1, y1) in zip(findings, tuple(taken), strict=True):
+        if text:
+            extent = width, height = tag_size(text, size)
+            corners = [(x0, y0 - height - 3), (x0, y1 + 3), (x1 + 3, y0), (x0 - width - 3, y0), (x1 + 3, y1 - height)]
+            starts = np.clip(corners, 0, np.maximum(np.subtract((view.width, view.height), extent), 0))
+            places = np.hstack([starts, starts + extent])
+            taken.append(tuple(places[box_iou(places, np.array(taken)).sum(1).argmin()]))
+            draw_tag(picture, text, taken[-1][:2], size, INK, colour)
 
 
 def draw_heat(picture: np.ndarray, heat: np.ndarray) -> None:
@@ -78,8 +85,7 @@ def draw_slice(view: View, result: SliceResult, heat: np.ndarray | None = None) 
     if heat is not None:
         draw_heat(picture, view.plane(heat))
     draw_marks(picture, view)
-    for finding in reversed(result.findings):
-        draw_finding(picture, view, finding, colour_of(finding.label, result), finding_words(finding))
+    draw_findings(picture, view, [(one, colour_of(one.label, result), finding_words(one)) for one in result.findings])
     return picture
 
 

@@ -4,7 +4,7 @@ import re
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -92,14 +92,24 @@ def _scans_of(folder: Path, shard: FinishedShard) -> Iterator[ScanResult]:
         raise InputError(folder / RESULTS, "missing, or changed since it was written; run the shard again") from error
 
 
+@contextmanager
+def _spool() -> Iterator[sqlite3.Connection]:
+    """A table in a temporary file, so that any number of scans can be sorted."""
+    try:
+        with closing(sqlite3.connect("")) as spool:
+            spool.execute("CREATE TABLE scans (position INTEGER PRIMARY KEY, result TEXT)")
+            yield spool
+    except sqlite3.OperationalError as error:
+        raise InputError("the temporary folder", f"cannot be written ({error})") from error
+
+
 def merge_shards(paths: list[Path], out: Path) -> tuple[int, list[ScanResult]]:
     """Write the whole job's tables in `out`, in the order of its inputs, and copy in shards that lie elsewhere.
     Returns the number of scans, and those that failed."""
     shards, failed = find_shards(paths), []
     if any(out.resolve().is_relative_to(folder) for folder, _ in shards):
         raise UsageError(f"{out} is a shard's own folder; merge into the folder above it, or another")
-    with closing(sqlite3.connect("")) as spool:  # a temporary file, so that any number of scans can be sorted
-        spool.execute("CREATE TABLE scans (position INTEGER PRIMARY KEY, result TEXT)")
+    with _spool() as spool:
         for folder, shard in shards:
             for place, scan in enumerate(_scans_of(folder, shard)):
                 scan.files = {kind: f"{shard.folder_name}/{name}" for kind, name in scan.files.items()}

@@ -1,5 +1,7 @@
 """A synthetic tumour drawn into the sagittal T1 head that matplotlib ships as sample data."""
 
+import gzip
+
 import cv2
 import numpy as np
 from matplotlib.cbook import get_sample_data
@@ -15,7 +17,7 @@ def _soft(distance: np.ndarray, edge: float, width: float) -> np.ndarray:
 
 def synthetic_scan() -> tuple[np.ndarray, np.ndarray]:
     """(uint8 picture, bool mask): a lobed, ring-enhancing mass with a dead core, in darker swollen tissue."""
-    with get_sample_data("s1045.ima.gz") as file:
+    with gzip.open(str(get_sample_data("s1045.ima.gz", asfileobj=False))) as file:
         stored = np.frombuffer(file.read(), ">u2").reshape(256, 256)
     head = cv2.resize(stored.astype(np.float32) / stored.max(), (SIDE, SIDE), interpolation=cv2.INTER_CUBIC).clip(0, 1)
     random = np.random.default_rng(3)
@@ -28,13 +30,13 @@ def synthetic_scan() -> tuple[np.ndarray, np.ndarray]:
     x, y = columns - CENTRE[0], rows - CENTRE[1]
     distance = np.hypot(x / RADII[0], y / RADII[1])
     push = 0.45 * np.exp(-(distance**2) / 1.8)  # the mass moves the folds around it outwards
-    brain = 0.66 * cv2.remap(head, columns - x * push, rows - y * push, cv2.INTER_LINEAR) ** 0.75
+    brain = 0.57 * cv2.remap(head, columns - x * push, rows - y * push, cv2.INTER_LINEAR) ** 0.75
 
     lobed = distance + 0.06 * texture(9) + 0.015 * texture(3)
     layers = [
-        (0.7 * _soft(distance + 0.12 * texture(10), 1.4, 0.15), 0.38),
+        (0.7 * _soft(distance + 0.12 * texture(10), 1.4, 0.15), 0.33),
         (_soft(lobed, 1, 0.05), 0.8 + 0.06 * texture(2.5)),
-        (_soft(lobed + 0.1 * texture(4), 0.66, 0.13), 0.33 + 0.04 * texture(2.5)),
+        (_soft(lobed + 0.1 * texture(4), 0.66, 0.13), 0.29 + 0.04 * texture(2.5)),
     ]
     for weight, brightness in layers:
         brain += weight * (brightness - brain)

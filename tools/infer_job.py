@@ -20,7 +20,8 @@ from tumordet.reporting.tables import COCO, RESULTS, SPREADSHEET, write_tables
 from tumordet.reporting.wording import printable
 from tumordet.tools.scan_files import Options, write_scan_files
 
-PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".mat")
+PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".mat")
+STACK_FROM = 16_000_000  # bytes; a TIFF this large is likely to be a volume
 
 Task = tuple[Input, Entry]
 
@@ -50,7 +51,8 @@ class Job:
         """Do each input that has no result yet, then write the tables. Results are announced in the inputs' order."""
         tally = Tally()
         with open_journal(self.folder) as journal:
-            for name in (SHARD_FILE, RESULTS, SPREADSHEET, COCO):  # they would describe files that are about to change
+            # These would describe files that are about to change.
+            for name in (*([SHARD_FILE] if self.shard else []), RESULTS, SPREADSHEET, COCO):
                 (self.folder / name).unlink(missing_ok=True)
             for entry, result in self._answers(self._tasks(journal, tally)):
                 if entry.result is None:
@@ -96,8 +98,8 @@ class Job:
 
     def _answers(self, tasks: Iterator[Task]) -> Iterator[tuple[Entry, ScanResult]]:
         """Pictures are done several at once. Volumes and lone pictures are done in turn, each with all the cores,
-        so that only one volume is ever in memory."""
-        for pictures, run in groupby(tasks, lambda task: task[0].name.lower().endswith(PICTURE_ENDINGS)):
+        so that memory does not grow with the cores."""
+        for pictures, run in groupby(tasks, lambda task: _is_picture(task[0])):
             rest = iter(run)
             first = list(islice(rest, 2))
             yield from (ordered_map if pictures and len(first) > 1 else map)(self._answer, chain(first, rest))
@@ -117,13 +119,20 @@ class Job:
         return entry, _encodable(result)
 
 
-def _stamp(path: Path) -> tuple[object, ...]:
-    """What changes when a file does. The change time catches a copy that kept the size and modification time."""
+def _is_picture(item: Input) -> bool:
+    name = item.name.lower()
+    return name.endswith(PICTURE_ENDINGS) or (
+        name.endswith((".tif", ".tiff")) and _stamp(item.files[0])[0] < STACK_FROM
+    )
+
+
+def _stamp(path: Path) -> tuple[int, int, int]:
+    """A file's size and times. The change time catches a copy that kept the size and modification time."""
     try:
         status = path.stat()
     except OSError:
-        return (path.name,)
-    return (path.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return (0, 0, 0)
+    return (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def _encodable(result: ScanResult) -> ScanResult:

@@ -58,6 +58,10 @@ def test_the_neighbour_rule_is_in_millimetres(step, slices, kept):
     assert verdict(result) == (("glioma", "high") if kept else ("no_tumor", "moderate"))
 
 
+def test_a_scan_thinner_than_the_rule_keeps_what_all_its_slices_show():
+    assert verdict(answer(axial_scan(2), through([0, 1], patch()))) == ("glioma", "high")
+
+
 def test_what_is_set_aside_leaves_the_findings_but_not_the_result():
     small, large = patch(40, 50, 4, 4), patch(rows=12, columns=20)
     result = answer(axial_scan(), {**through(range(3, 7), small), 4: reading(large, small), 15: reading(large)})

@@ -76,6 +76,14 @@ def test_an_overlay_is_as_legible_at_any_size(scale):
     assert 2000 < np.count_nonzero((picture == GLIOMA_COLOUR).all(-1)) < 6000
 
 
+def test_a_tag_does_not_hide_another_finding():
+    scan, upper, lower = axial_scan(1), patch(20), patch(27)
+    view = View.of(scan)
+    picture = draw_slice(view, answer(scan, {0: reading(upper, lower)}).slices[0])
+    inside = cv2.erode(view.mask(upper | lower).view(np.uint8), np.ones((9, 9))) > 0
+    assert np.array_equal(picture[inside], view.image(0)[inside])
+
+
 def test_an_indeterminate_answer_keeps_its_outline_and_asks_for_review():
     scan = axial_scan(1)
     result = answer(scan, {0: reading(patch(), types=(0.45, 0.55, 0))})

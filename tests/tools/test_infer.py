@@ -164,6 +164,24 @@ def test_outputs_among_the_inputs_are_not_read_and_overwrite_nothing(cli, out):
     assert own.read_bytes() == before
 
 
+def test_many_inputs_of_one_name(cli):
+    paths = [Path(f"{number}/x.png") for number in range(13)]
+    for path in paths:
+        write_head(path)
+    cli.infer(*paths, "-o", OUT, "--no-pictures")
+    assert [scan["files"]["mask"] for scan in scans_in(OUT)] == [
+        "x.mask.png",
+        *(f"x-{n}.mask.png" for n in range(2, 14)),
+    ]
+
+
+def test_outputs_alone_are_no_job(cli, capsys):
+    write_head(Path("a.png"))
+    cli.infer("a.png", "-o", OUT)
+    assert cli.infer(OUT, "-o", OUT) == 1
+    assert "earlier outputs" in capsys.readouterr().err
+
+
 def test_members_of_a_zip_are_written_inside_the_folder(cli):
     write_zip(Path("a.zip"), {"../../x.png": cv2.imencode(".png", head()[0])[1].tobytes()})
     assert cli.infer("a.zip", "-o", OUT, "--no-pictures") == 0
@@ -213,7 +231,7 @@ def test_series_and_frame_reach_the_reader(cli):
 
 
 def test_the_patient_is_named_in_the_dicom_objects_alone(cli, capsys):
-    write_dicom(Path("series"), phantom()[0], PatientName=NAME.split("^")[0])
+    write_dicom(Path("series"), phantom()[0])
     assert cli.infer("series", "-o", OUT, "--explain") == 0
     secrets = (NAME.split("^")[0], BORN)
     naming = [name for name in files_in(OUT) if any(s.encode() in (OUT / name).read_bytes() for s in secrets)]
