@@ -34,7 +34,7 @@ def walk(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
         with os.scandir(folder) as entries:
             for entry in entries:
                 if not is_litter(entry.name):
-                    (folders if entry.is_dir() else files).append(entry.name)
+                    (folders if os.path.isdir(entry) else files).append(entry.name)  # noqa: PTH112 (never raises)
     except OSError:
         yield folder
         return

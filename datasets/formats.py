@@ -42,7 +42,7 @@ def kind_of(path: Path) -> Kind | None:
         with path.open("rb", buffering=0) as file:
             start = file.read(132)
     named = kind_by_name(path)
-    if named and not start:
+    if not start and (named or path.name[-1:].isdigit()):  # a disc's slices have names such as IM0012
         raise InputError(path, "the file is empty")
     if start[128:] == b"DICM" or (not named and start.startswith(BARE_DICOM)):
         return "dicom"

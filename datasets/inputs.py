@@ -5,14 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
 from tumordet.datasets.errors import InputError
 from tumordet.datasets.limits import MIN_SIDE, shape_text
 from tumordet.datasets.scan import Scan
 from tumordet.datasets.zips import Unpacked
-
-AIR = (-1100, -900)  # Hounsfield units
 
 
 @dataclass(frozen=True)
@@ -72,14 +68,10 @@ class Input:
 
 
 def checked(scan: Scan) -> Scan:
-    """Refuse what decodes but cannot be an MR scan, since finding nothing in it would read as "no tumour"."""
+    """Refuse what decodes but cannot be a scan, since finding nothing in it would read as "no tumour"."""
     if min(scan.pixels.shape[1:]) < MIN_SIDE:
         size = shape_text(scan.pixels.shape[1:])
         raise InputError(scan.source, f"too small: {size} pixels, where a side needs at least {MIN_SIDE}")
-    middle = scan.pixels[len(scan) // 2]
-    lowest = middle.min()
-    if lowest == middle.max() and all(plane.min() == plane.max() for plane in scan.pixels):
+    if all(plane.min() == plane.max() for plane in scan.pixels):
         raise InputError(scan.source, "blank: it shows nothing but one shade")
-    if lowest < AIR[1] and np.mean((middle > AIR[0]) & (middle < AIR[1])) > 0.15 and np.mean(abs(middle) < 100) > 0.1:
-        raise InputError(scan.source, "CT, not MRI, going by its Hounsfield values")
     return scan

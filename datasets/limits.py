@@ -9,6 +9,7 @@ MAX_PIXELS = 64_000_000  # in one slice
 MAX_VOXELS = 400_000_000  # in one scan
 MAX_SLICES = 10_000
 MIN_SIDE = 8
+MAX_STRUCT_BYTES = 256_000_000  # of a MATLAB 5 struct, whose header gives no shapes
 MAX_UNPACKED_BYTES = 10_000_000_000  # of a zip, with the zips inside it
 MAX_ZIP_DEPTH = 3
 

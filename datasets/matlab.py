@@ -2,18 +2,19 @@
 
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tumordet.datasets.arrays import CHANNELS, as_slices
+from tumordet.datasets.arrays import as_slices
 from tumordet.datasets.decoding import decoding
 from tumordet.datasets.errors import InputError
-from tumordet.datasets.limits import MAX_PIXELS, MIN_SIDE, check_size, shape_text
+from tumordet.datasets.limits import MAX_STRUCT_BYTES, MIN_SIDE, check_size, shape_text
 from tumordet.datasets.scan import Scan
 
 FIGSHARE_CLASSES = {1: "meningioma", 2: "glioma", 3: "pituitary"}
@@ -28,7 +29,7 @@ HEADER_BYTES, COMPRESSED = 128, 15  # of version 5
 class _Variable:
     shape: tuple[int, ...]  # as in MATLAB
     matlab_class: str
-    load: Any  # () -> the array, as in MATLAB
+    load: Callable[[], np.ndarray]
 
 
 def read_mat(path: Path) -> Scan:
@@ -47,7 +48,7 @@ def read_figshare(path: Path) -> tuple[Scan, np.ndarray, str, str]:
             raise InputError(path, f"its mask is {sizes[0]} and its image {sizes[1]}")
         label = variables[LABEL].load().item()
         if label not in FIGSHARE_CLASSES:
-            raise InputError(path, f"its label is {label}, not 1, 2 or 3")
+            raise InputError(path, f"its label is {label:g}, not 1, 2 or 3")
         return _scan(path, variables), variables[MASK].load() > 0, FIGSHARE_CLASSES[label], _text(variables[PATIENT])
 
 
@@ -77,7 +78,7 @@ def _scan(path: Path, variables: dict[str, _Variable]) -> Scan:
     rows, columns, *rest = variable.shape
     check_size(path, (*rest, rows, columns))
     array = variable.load()
-    is_volume = array.ndim == 3 and array.shape[2] != CHANNELS[0]
+    is_volume = array.ndim == 3 and array.shape[2] != 3  # three planes are RGB
     pixels = as_slices(np.moveaxis(array, 2, 0) if is_volume else array, path)
     is_figshare = names == [IMAGE] and variable.shape == FIGSHARE_SHAPE
     return Scan(str(path), pixels, FIGSHARE_SPACING if is_figshare else None)
@@ -103,10 +104,14 @@ def _variables(path: Path) -> Iterator[dict[str, _Variable]]:
                 nodes = {f"{STRUCT}.{name}": node for name, node in nodes[STRUCT].items()}
             # MATLAB stores columns first, so HDF5 has every array transposed.
             yield {
-                name: _Variable(node.shape[::-1], _hdf5_class(node), lambda node=node: node[()].T)
+                name: _Variable(node.shape[::-1], _hdf5_class(node), partial(_hdf5_array, node))
                 for name, node in nodes.items()
                 if isinstance(node, h5py.Dataset)
             }
+
+
+def _hdf5_array(node: Any) -> np.ndarray:
+    return node[()].T
 
 
 def _hdf5_class(node: Any) -> str:
@@ -120,14 +125,14 @@ def _version_5(path: Path) -> dict[str, _Variable]:
         return loadmat(str(path), appendmat=False, variable_names=[name])[name]
 
     listed = {
-        name: _Variable(shape, matlab_class, lambda name=name: load(name))
+        name: _Variable(shape, matlab_class, partial(load, name))
         for name, shape, matlab_class in whosmat(str(path), appendmat=False)
     }
     if STRUCT not in listed or listed[STRUCT].matlab_class != "struct":
         return listed
     # A struct's fields cannot be listed without loading it, so its stated size stands in for their shapes.
-    if max(_stated_sizes(path)) > 4 * MAX_PIXELS:
-        raise InputError(path, f"too large: its struct is over the limit of {4 * MAX_PIXELS // 10**6} MB")
+    if max(_stated_sizes(path)) > MAX_STRUCT_BYTES:
+        raise InputError(path, f"too large: its struct is over the limit of {MAX_STRUCT_BYTES // 10**6} MB")
     record = load(STRUCT)[0, 0]
     return {
         f"{STRUCT}.{name}": _Variable(field.shape, "char" if field.dtype.kind == "U" else "double", field.view)

@@ -27,6 +27,9 @@ UNIT_BITS = 0b111
 THICKER = 1.25  # a step this many times another marks the axis along which slices were acquired
 
 
+nibabel.imageglobals.logger.disabled = True  # it would print each fault in a header, mended or not
+
+
 @dataclass(frozen=True)
 class NiftiSource:
     """`Scan.native` of a NIfTI file."""
@@ -50,22 +53,22 @@ def read_nifti(path: Path, frame: int | None = None) -> Scan:
         shape = (*image.shape, 1)[:3]
         check_size(path, shape[::-1])
         unit = int(header["xyzt_units"]) & UNIT_BITS
-        affine = MILLIMETRES.get(unit, 1.0) * RAS_TO_LPS @ image.affine[:3]
-        usable = bool(np.isfinite(affine).all() and np.linalg.matrix_rank(affine[:, :3]) == 3)
-        placed = usable and bool(header["sform_code"] or header["qform_code"])
-        if not placed:
-            affine = MILLIMETRES.get(unit, 1.0) * RAS_TO_LPS @ header.get_base_affine()[:3]
+        placed = bool(header["sform_code"] or header["qform_code"]) and _is_grid(image.affine)
+        stated = next(grid for grid in (image.affine, header.get_base_affine(), np.eye(4)) if _is_grid(grid))
+        affine = MILLIMETRES.get(unit, 1.0) * RAS_TO_LPS @ stated[:3]
         axis = slice_axis(shape, affine[:, :3])
         columns, rows = (other for other in range(3) if other != axis)
         frames = math.prod(image.shape[3:])
         chosen = choose_frame(path, frames, frame)
         pixels = _voxels(path, image, chosen).transpose(axis, rows, columns)
+    if _is_hounsfield(pixels[len(pixels) // 2]):
+        raise InputError(path, "CT, not MRI, going by its Hounsfield values")
 
     spacing = float(np.linalg.norm(affine[:, rows])), float(np.linalg.norm(affine[:, columns]))
     geometry = _geometry(affine, (axis, rows, columns), len(pixels))
     notes = [f"Frame {chosen} of {frames} was read."] if frames > 1 else []
-    # Programs write steps of 1 and no unit when they know neither.
-    unsized = not unit and np.allclose(np.linalg.norm(affine[:, :3], axis=0), 1)
+    # Programs write steps of 1 when they do not know them.
+    unsized = not (unit and placed) and np.allclose(np.linalg.norm(affine[:, :3], axis=0), 1)
     if not placed:
         notes.append("The header gives no orientation, so the way up is a guess and no side is reported.")
     elif unsized:
@@ -99,6 +102,15 @@ def slice_axis(shape: tuple[int, ...], steps: np.ndarray) -> int:
     coarse = [axis for axis in range(3) if lengths[axis] * THICKER > lengths.max()]
     thin = [axis for axis in coarse if 2 * shape[axis] < sorted(shape)[1]]
     return max(thin or coarse, key=lambda axis: np.abs(steps[:, axis]) @ (0, 0.5, 1) / lengths[axis])
+
+
+def _is_grid(affine: np.ndarray) -> bool:
+    return bool(np.isfinite(affine).all() and np.linalg.matrix_rank(affine[:3, :3]) == 3)
+
+
+def _is_hounsfield(plane: np.ndarray) -> bool:
+    """A head CT is mostly air near -1000 and soft tissue near 0. MR has no such pair of peaks."""
+    return bool(np.mean((plane > -1100) & (plane < -900)) > 0.15 and np.mean((plane > -100) & (plane < 100)) > 0.1)
 
 
 def _geometry(affine: np.ndarray, axes: tuple[int, int, int], count: int) -> Geometry:

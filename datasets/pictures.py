@@ -1,18 +1,21 @@
 """PNG, JPEG, TIFF, BMP and WebP, in grey at full depth, turned as their EXIF says."""
 
 import io
+import logging
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
+from tumordet.datasets.arrays import working_type
 from tumordet.datasets.decoding import decoding, finite, grey
 from tumordet.datasets.errors import InputError
 from tumordet.datasets.formats import JPEG, PNG, TIFF
 from tumordet.datasets.limits import check_size
 
 FULL_DEPTH = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+ENDS = {JPEG: b"\xff\xd9", PNG: b"IEND"}
 # Pillow reads only the header. Its classes are called directly, as `Image.open` applies a size limit of its own.
 HEADERS = {
     JPEG: JpegImagePlugin.JpegImageFile,
@@ -44,9 +47,11 @@ def read_pages(path: Path) -> np.ndarray:
         check_size(path, (header.height, header.width))
         if getattr(header, "is_animated", False):
             raise InputError(path, "is an animation; save its frames as pictures or as one TIFF")
+        header_end = file.tell()
         file.seek(0)
         content = file.read()
-        if start == PNG and content.rfind(b"IEND") < 0:  # spares the user libpng's own message
+        # Decoders fill in for a lost end, or print their own complaint.
+        if any(start.startswith(magic) and content.rfind(end) < header_end for magic, end in ENDS.items()):
             raise EOFError
         # A JPEG stores its luma apart, so asking for grey skips the colour planes.
         flags = cv2.IMREAD_ANYDEPTH if start.startswith(JPEG) else FULL_DEPTH
@@ -62,6 +67,9 @@ def _grey(decoded: np.ndarray | None) -> np.ndarray:
 def _read_tiff(path: Path, file: io.BufferedReader) -> np.ndarray:
     import tifffile
 
+    # Both would print a line for every private tag and every fault; a fault is reported once, as an error.
+    logging.getLogger("tifffile").disabled = True
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     with tifffile.TiffFile(file) as tiff:
         pages = [page.aspage() for page in tiff.pages]
         file.seek(tiff.pages.next_page_offset)
@@ -85,4 +93,4 @@ def _read_tiff(path: Path, file: io.BufferedReader) -> np.ndarray:
     # OpenCV inverts white-is-zero pages only up to 8 bits.
     if kept[0].photometric == tifffile.PHOTOMETRIC.MINISWHITE and pixels.dtype == np.uint16:
         pixels = 2 ** kept[0].bitspersample - 1 - pixels
-    return finite(pixels)
+    return finite(pixels.astype(working_type(pixels.dtype), copy=False))

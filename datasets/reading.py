@@ -1,5 +1,6 @@
 """The way in: from paths or an array to scans. Each format's library is imported when a file first needs it."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -14,7 +15,7 @@ from tumordet.datasets.arrays import read_array, read_npy
 from tumordet.datasets.decoding import decoding
 from tumordet.datasets.errors import InputError
 from tumordet.datasets.folders import DISC_INDEX, walk
-from tumordet.datasets.formats import Kind, kind_of
+from tumordet.datasets.formats import Kind, kind_by_name, kind_of
 from tumordet.datasets.inputs import Input, Place, checked
 from tumordet.datasets.matlab import FIGSHARE_FOLDS, read_mat
 from tumordet.datasets.pictures import read_pages
@@ -53,7 +54,7 @@ def find_inputs(paths: Iterable[Path | str], *, series: str | None = None, frame
     series = None if series is None else str(series)
     named: dict[Path, _Search] = {}
     for path in map(Path, paths):
-        if path.is_dir():
+        if os.path.isdir(path):  # noqa: PTH112 (never raises)
             yield from _Search(Place(path, path), series, frame).everything()
         else:
             search = named.get(path.parent) or _Search(Place(path.parent, path.parent), series, frame, is_named=True)
@@ -86,7 +87,7 @@ class _Search:
     def __init__(self, place: Place, series: str | None, frame: int | None, *, is_named: bool = False) -> None:
         self.place, self.series, self.frame, self.is_named = place, series, frame, is_named
         self.frames: list[Frame] = []
-        self.damaged: set[Path] = set()  # folders with a file that could not be read
+        self.damaged: set[Path] = set()  # folders with a file that may be a slice and could not be read
         self.discs: set[Path] = set()
         self.passed_over: list[str] = []
         self.passed_count = 0
@@ -102,6 +103,7 @@ class _Search:
             yield self.place.failure(self.place.folder, InputError("", f"holds no scans ({FORMATS})"))
 
     def file(self, path: Path) -> Iterator[Input]:
+        kind = kind_by_name(path)
         try:
             kind = kind_of(path)
             if path.name.lower() == DISC_INDEX:
@@ -119,7 +121,8 @@ class _Search:
             else:
                 yield self.place.input((path,), partial(_read_file, path, kind, self.frame))
         except InputError as error:
-            self.damaged.add(path.parent)
+            if kind in ("dicom", None):
+                self.damaged.add(path.parent)
             yield self.place.failure(path, error)
 
     def _is_no_scan(self, path: Path, kind: Kind | None) -> bool:

@@ -58,7 +58,7 @@ class Slice:
 class Geometry:
     """Where the slices as given lie in the patient, in DICOM's LPS millimetres."""
 
-    origins: np.ndarray  # (slices, 3): the centre of each slice's first pixel, in order along the normal
+    origins: np.ndarray  # (slices, 3): the centre of each slice's first pixel, in order along the normal, either way
     down: np.ndarray  # (3,) from one row to the next
     across: np.ndarray  # (3,) from one column to the next
     step: float | None  # the usual distance between slices, along the normal; None for a lone slice
@@ -73,12 +73,12 @@ class Scan:
     pixels: np.ndarray  # (slices, rows, columns), as given
     spacing: tuple[float, float] | None = None  # as given; None where the file has none
     geometry: Geometry | None = None  # None where the file does not place its slices in the patient
-    turn: Turn = Turn()  # noqa: RUF009 (frozen)
+    turn: Turn = Turn()
     other_sequence: str | None = None  # such as "T2", where headers show that this is not contrast T1
     notes: tuple[str, ...] = ()  # for the reader, such as why this series was chosen
     not_assessed: tuple[str, ...] = ()  # the study's other series, and files passed over
     patient: str | None = None  # opaque; equal for scans of one patient; never written out
-    native: Any = None  # what a writer needs to answer in the input's format
+    native: Any = None  # a NiftiSource or DicomSource: what a writer needs to answer in the input's format
 
     def __len__(self) -> int:
         return len(self.pixels)

@@ -1,19 +1,25 @@
 """The little that grouping needs from each DICOM header: one record a frame, so that a whole disc stays small."""
 
+import io
 import math
 import sys
 import warnings
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pydicom
 from pydicom import Dataset
+from pydicom.filereader import read_dataset, read_file_meta_info
 from pydicom.multival import MultiValue
+from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from tumordet.datasets.decoding import decoding
 from tumordet.datasets.errors import InputError
 from tumordet.datasets.limits import check_size
+
+META_START, META_BYTES, HEADER_BYTES, PIXEL_GROUP = 144, 1024, 32_000_000, 0x7FE0
 
 # pydicom warns of every value that breaks the standard, and quotes it, be it a name or a birth date.
 warnings.filterwarnings("ignore", module=r"pydicom\b")
@@ -25,7 +31,7 @@ class Frame:
 
     path: Path
     index: int  # in its file
-    patient: str
+    patient: str  # ID, name and birth date, one a line
     study: str
     series: str
     instance: str
@@ -38,7 +44,18 @@ class Frame:
 
 
 def read_header(path: Path) -> Dataset:
-    return pydicom.dcmread(path, stop_before_pixels=True, force=True)
+    with path.open("rb") as file:
+        is_deflated = DeflatedExplicitVRLittleEndian.encode() in file.read(META_BYTES)
+        file.seek(0)
+        if not is_deflated:
+            return pydicom.dcmread(file, stop_before_pixels=True, force=True)
+        # pydicom would inflate the pixels too, before their size has been checked.
+        meta = read_file_meta_info(path)
+        file.seek(META_START + meta.FileMetaInformationGroupLength)
+        inflated = zlib.decompressobj(-zlib.MAX_WBITS).decompress(file.read(HEADER_BYTES), HEADER_BYTES)
+    header = read_dataset(io.BytesIO(inflated), False, True, stop_when=lambda tag, *_: tag.group >= PIXEL_GROUP)
+    header.file_meta = meta
+    return header
 
 
 def read_frames(path: Path) -> list[Frame]:
@@ -46,7 +63,7 @@ def read_frames(path: Path) -> list[Frame]:
         header = read_header(path)
         shape = (header.get("Rows") or 0, header.get("Columns") or 0)
         storage = header.file_meta.get("MediaStorageSOPClassUID") or header.get("SOPClassUID")
-        if not all(shape) and (not storage or "Image Storage" in storage.name):
+        if not all(shape) and (not storage or "Image Storage" in storage.name or "Modality" not in header):
             raise InputError(path, "cut off, damaged or not a DICOM file")
         count = int(header.get("NumberOfFrames") or 1) if header.get("Modality") != "SEG" else 1
         check_size(path, (count, *shape))

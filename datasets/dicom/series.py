@@ -11,7 +11,7 @@ from tumordet.datasets.dicom.frames import Frame, number, of_frame, read_header,
 from tumordet.datasets.orientation import plane_of
 from tumordet.datasets.sequences import Protocol, classify
 
-MAY_BE_MR = ("MR", "OT", "SC", "")  # converted pictures are "other", "secondary capture" or nothing
+CONVERTED = ("OT", "SC", "")  # the modalities "other", "secondary capture" and none
 NOT_SLICES = re.compile(r"(?<![a-z])(?:mip|minip|sub|subtraction|projection image|screen ?save)(?![a-z])")
 
 
@@ -24,6 +24,7 @@ class Series:
     sequence: str
     evidence: str
     plane: str | None
+    is_converted: bool  # from a picture or a page, whatever that showed
     is_processed: bool  # a projection, subtraction or screenshot
     is_original: bool
 
@@ -48,17 +49,18 @@ def describe(stack: list[Frame]) -> Series:
         refusal = None
         if not all(first.shape) or modality == "SEG":
             refusal = f"a DICOM {modality or 'data'} object, not a scan"
-        elif modality not in MAY_BE_MR:
+        elif modality not in ("MR", *CONVERTED):
             refusal = f"{modality}, not MRI"
         directions = first.orientation
         return Series(
             stack,
-            text(header, "SeriesNumber") or ("0" if header.get("SeriesNumber") == 0 else ""),
+            "" if header.get("SeriesNumber") is None else str(header.SeriesNumber),
             _without_patient(protocol.description, header),
             refusal,
             sequence,
             evidence,
             plane_of(np.array(directions[3:]), np.array(directions[:3])) if directions else None,
+            modality in CONVERTED,
             bool(NOT_SLICES.search(" ".join((protocol.description, *protocol.image_type)).lower())),
             "DERIVED" not in protocol.image_type,
         )

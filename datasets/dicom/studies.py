@@ -60,6 +60,8 @@ def _choose_in_study(study: list[Series], wanted: str | None) -> Choice:
     if wanted and len({series.frames[0].series for series in candidates}) != 1:
         fault = "matches several series" if candidates else "matches no series"
         return Choice(_files(*study), None, f'--series "{wanted}" {fault}: {"; ".join(map(str, candidates or study))}')
+    if any(all(series.frames[0].shape) and not series.is_converted for series in candidates):
+        candidates = [series for series in candidates if not series.is_converted]  # forms and dose reports
     readable = [series for series in candidates if not series.refusal]
     if not readable:
         return Choice(_files(*candidates), None, "; ".join(dict.fromkeys(str(one.refusal) for one in candidates)))
@@ -99,11 +101,9 @@ def _reason(best: Series, readable: list[Series], overruled: bool) -> str:
         verdict = "its headers name no sequence, so it is taken as contrast T1"
     else:
         verdict = f"it is {best.sequence}, not contrast T1, going by {best.evidence}"
-    rivals = [
-        one for one in readable if one.sequence == best.sequence and one.frames[0].series != best.frames[0].series
-    ]
-    if rivals:
-        verdict += f". Of {len(rivals) + 1} such series it ranks first (original, most slices, axial, latest)"
+    rivals = {one.frames[0].series for one in readable if one.sequence == best.sequence and not one.is_processed}
+    if len(rivals) > 1:
+        verdict += f". Of {len(rivals)} such series it ranks first (original, most slices, axial, latest)"
     elif len(readable) > 1 and best.sequence != CONTRAST_T1 and not overruled:
         verdict += ". No series suits the model better"
     return f"Read {best.title}{', as --series asks' if overruled else ''}: {verdict}."

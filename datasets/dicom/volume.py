@@ -38,43 +38,54 @@ def read_volume(stack: list[Frame], frame: int | None, lost_files: bool) -> Scan
     first = ordered[0]
     check_size("", (len(ordered), *first.shape))
     pixels, datasets = _decode(ordered)
-    thickness = number(of_frame(datasets[0], first.index, "PixelMeasuresSequence", "SliceThickness"))
-    geometry, geometry_notes = _geometry(
-        ordered, thickness or number(datasets[0].get("SpacingBetweenSlices")), lost_files
-    )
-    turn = turn_for(np.array(first.orientation[3:]), np.array(first.orientation[:3])) if first.orientation else Turn()
+    along = depths(ordered)
+    step, gaps = _step_and_gaps(along, datasets[0], first.index)
+    if lost_files:
+        gaps.append("Slices may be missing: files beside this series could not be read.")
+    if first.spacing is None:
+        notes.append("The headers give no pixel spacing, so sizes are in pixels.")
+    if along is None and len(ordered) > 1:
+        notes.append("The headers do not place the slices, so they are in their numbered order.")
+
+    turn, geometry = Turn(), None
+    if first.orientation:
+        across, down = np.reshape(first.orientation, (2, 3))
+        turn = turn_for(down, across)
+        if first.spacing and first.position:
+            origins = np.array([item.position for item in ordered])
+            geometry = Geometry(origins, down * first.spacing[0], across * first.spacing[1], step, bool(gaps))
     return Scan(
         str(first.path),
         pixels,
         (first.spacing[0], first.spacing[1]) if first.spacing else None,
         geometry,
         turn,
-        notes=(*notes, *geometry_notes),
-        patient=hashlib.sha256((first.patient.strip() or first.study).encode(errors="replace")).hexdigest()[:16],
+        notes=(*notes, *gaps),
+        patient=_patient(first),
         native=DicomSource(datasets, tuple(item.index for item in ordered)),
     )
 
 
-def _geometry(ordered: list[Frame], thickness: float, lost_files: bool) -> tuple[Geometry | None, list[str]]:
-    first, along = ordered[0], depths(ordered)
-    if first.spacing is None:
-        return None, ["The headers give no pixel spacing, so sizes are in pixels."]
-    if along is None or first.orientation is None:
-        return None, ["The headers do not place the slices, so they are in their numbered order."] * (len(ordered) > 1)
-    step, gaps = None, []
-    if len(ordered) > 1:
-        steps = np.sort(np.diff(along))
-        step = float(steps[(len(steps) - 1) // 2])
-        if steps[-1] > MISSING_FROM * step:
-            gaps.append(f"Slices are missing: most are {step:.1f} mm apart, but the widest gap is {steps[-1]:.1f} mm.")
-        if 0 < SPARSE_FROM * thickness < step or step > WIDEST_STEP:
-            thick = f" and {thickness:.1f} mm thick" if thickness else ""
-            gaps.append(f"The slices are {step:.1f} mm apart{thick}, so there are gaps between them.")
-        if lost_files:
-            gaps.append("Slices may be missing: files beside this series could not be read.")
-    across, down = np.reshape(first.orientation, (2, 3))
-    origins = np.array([item.position for item in ordered])
-    return Geometry(origins, down * first.spacing[0], across * first.spacing[1], step, bool(gaps)), gaps
+def _patient(frame: Frame) -> str:
+    """From the ID where there is one, as names are spelt differently from visit to visit."""
+    known_as = frame.patient.split("\n")[0] or frame.patient.strip() or frame.study
+    return hashlib.sha256(known_as.encode(errors="replace")).hexdigest()[:16]
+
+
+def _step_and_gaps(along: np.ndarray | None, header: Dataset, index: int) -> tuple[float | None, list[str]]:
+    """The usual step between slices, and a sentence for each sign that anatomy was skipped."""
+    if along is None or len(along) < 2:
+        return None, []
+    steps = np.sort(np.diff(along))
+    step = float(steps[(len(steps) - 1) // 2])
+    thickness = number(of_frame(header, index, "PixelMeasuresSequence", "SliceThickness"))
+    gaps = []
+    if steps[-1] > MISSING_FROM * step:
+        gaps.append(f"Slices are missing: most are {step:.1f} mm apart, but the widest gap is {steps[-1]:.1f} mm.")
+    if 0 < SPARSE_FROM * (thickness or number(header.get("SpacingBetweenSlices"))) < step or step > WIDEST_STEP:
+        thick = f" and {thickness:.1f} mm thick" if thickness else ""
+        gaps.append(f"The slices are {step:.1f} mm apart{thick}, so there are gaps between them.")
+    return step, gaps
 
 
 def _decode(ordered: list[Frame]) -> tuple[np.ndarray, tuple[Dataset, ...]]:

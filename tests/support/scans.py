@@ -1,15 +1,19 @@
 """Builders of synthetic DICOM, NIfTI, MATLAB and zip files. Volumes are (slices, rows, columns)."""
 
+import tracemalloc
 import zipfile
 
 import h5py
 import nibabel
 import numpy as np
+import pytest
 import scipy.io
 from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
 
 from support.fakes import head
+from tumordet.datasets.errors import InputError
+from tumordet.datasets.reading import read_scan
 
 AXIAL, CORONAL, SAGITTAL = (1, 0, 0, 0, 1, 0), (1, 0, 0, 0, 0, -1), (0, 1, 0, 0, 0, -1)
 NAME, BORN = "Quillfeather^Zebedee", "19570314"
@@ -190,3 +194,28 @@ def write_zip(path, content):
         for name, member in content.items():
             archive.writestr(name, member)
     return path
+
+
+def refusal(given, **options):
+    """The one-line message with which `read_scan` refuses this."""
+    with pytest.raises(InputError) as raised:
+        read_scan(given, **options)
+    assert "\n" not in str(raised.value)
+    return str(raised.value)
+
+
+def centre_in_patient(scan, mask):
+    """The LPS centre of a (slices, rows, columns) mask, by the scan's geometry."""
+    slices, rows, columns = np.nonzero(mask)
+    geometry = scan.geometry
+    return geometry.origins[slices].mean(0) + rows.mean() * geometry.down + columns.mean() * geometry.across
+
+
+def peak_memory(function):
+    """The most bytes that Python and NumPy held while `function` ran."""
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
