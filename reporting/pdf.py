@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
-from reportlab.platypus import CondPageBreak, Flowable, KeepTogether
+from reportlab.platypus import CondPageBreak, Flowable, KeepTogether, Spacer
 
 from tumordet.datasets.boxes import Box
 from tumordet.datasets.files import write_file
@@ -16,7 +16,7 @@ from tumordet.datasets.scan import Scan
 from tumordet.detector.results import ModelInfo, ScanResult, SliceResult
 from tumordet.reporting import overlay
 from tumordet.reporting.lesion_list import Row, lesion_list
-from tumordet.reporting.lettering import INK, WHITE, draw_tag
+from tumordet.reporting.lettering import GREY, INK, WHITE, draw_tag
 from tumordet.reporting.pdf_layout import BODY, HEADING, NAME, SMALL, TITLE, banner, build, panels, table
 from tumordet.reporting.pdf_text import register_fonts, text
 from tumordet.reporting.view import View
@@ -25,6 +25,7 @@ from tumordet.reporting.wording import headline, label_words, percent, tier_word
 Heat = Callable[[int], np.ndarray | None]  # from a slice's index to its heat map, in the pixels as given
 
 PICTURED_SLICES = 6
+NOT_REVIEWED, REJECTED = "Not reviewed by a reader.", "rejected"
 REPORT_TITLE = "Brain MRI: automated reading"
 LIMITS = (
     "The model reads contrast-enhanced T1 slices one at a time. It knows only these types: {classes}. Anything else, "
@@ -54,24 +55,27 @@ def write_report(path: Path, scan: Scan, result: ScanResult, model_info: ModelIn
 
 
 def report_bytes(
-    sections: Iterable[Section], model_info: ModelInfo, name: str = "", review: str = "Not reviewed by a reader."
+    sections: Iterable[Section], model_info: ModelInfo, name: str = "", note: str = "", standing: str = NOT_REVIEWED
 ) -> bytes:
-    """A report on a case of one scan or more. `review` is the reader's standing and note, in lines of plain text."""
+    """A report on a case of one scan or more. `name` and `note` are the reader's; `standing` is of the review."""
     with _one_at_a_time:
         register_fonts()
-        made = f"Made {datetime.now(UTC):%Y-%m-%d %H:%M} UTC. This is not a diagnosis."
+        made = f"Made {datetime.now(UTC):%Y-%m-%d %H:%M} UTC. This is not a diagnosis. {standing}"
         story = [*text(REPORT_TITLE, TITLE), *text(name, NAME), *text(made, SMALL)]
+        if note.strip():
+            story += [*text("The reader's note", HEADING), *text(note, BODY)]
         for section in sections:
             story += _section(section)
-        return build([*story, *text("Review", HEADING), *text(review, BODY), *_model(model_info)], REPORT_TITLE)
+        return build([*story, *_model(model_info)], REPORT_TITLE)
 
 
 def _section(section: Section) -> Iterator[Flowable]:
     scan, result = section.scan, section.result
     tier = tier_words(result)
     yield CondPageBreak(150)
+    yield Spacer(0, 12)
+    yield from text(f"The model's answer for {result.source}{_extent(scan) if scan else ''}", SMALL)
     yield banner(headline(result), result.error or tier[:1].upper() + tier[1:], result.confidence)
-    yield from text(f"{result.source}{_extent(scan) if scan else ''}", BODY)
     if scan is None:
         return
     chances = ", ".join(f"{label_words(name)} {percent(value)}" for name, value in result.probabilities.items())
@@ -92,7 +96,7 @@ def _section(section: Section) -> Iterator[Flowable]:
     for index in keys[:PICTURED_SLICES] or [likeliest.index]:
         title = f"Slice {index + 1} of {len(scan)}" + ("" if keys else ", the one most like a tumour")
         pictures = _pictures(section, view, result.slices[index], rows)
-        yield KeepTogether([*text(title if len(scan) > 1 else "Pictures", HEADING), panels(pictures, across=4)])
+        yield KeepTogether([*text(title if len(scan) > 1 else "Pictures", HEADING), panels(pictures)])
     if len(keys) > PICTURED_SLICES:
         yield from text(f"Slices with findings that are not pictured: {len(keys) - PICTURED_SLICES}.", SMALL)
 
@@ -132,11 +136,12 @@ def _pictures(section: Section, view: View, result: SliceResult, rows: list[Row]
 
     for row in rows:
         for finding in (result.findings[position] for index, position in row.parts if index == result.index):
-            colour = overlay.colour_of(row.label, result)
+            rejected = section.verdicts.get(row.number) == REJECTED
+            colour = GREY if rejected else overlay.colour_of(row.label, result)
             if finding.mask:
                 for picture in (outlined, whole):
                     overlay.draw_outline(picture, view.mask(finding.mask.decode()), colour)
-            mark(finding.box, f"{row.number} {label_words(row.label)}", colour)
+            mark(finding.box, f"{row.number} {REJECTED if rejected else label_words(row.label)}", colour)
     for index, box, label in section.boxes:
         if index == result.index:
             mark(box, f"+ {label_words(label)}", WHITE)

@@ -10,7 +10,7 @@ from reportlab.lib.colors import HexColor
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.lib.units import mm
-from reportlab.platypus import BaseDocTemplate, Flowable, Frame, Image, PageTemplate, Table
+from reportlab.platypus import BaseDocTemplate, Flowable, Frame, Image, PageTemplate, Spacer, Table
 
 from tumordet.reporting.pdf_text import BOLD, REGULAR, text
 from tumordet.reporting.wording import NOTICE
@@ -33,11 +33,15 @@ def banner(answer: str, detail: str, confidence: str | None) -> Table:
         ("BACKGROUND", (0, 0), (-1, -1), TIER_TINTS[confidence or "low"]),
         *((f"{edge}PADDING", (0, 0), (-1, -1), 9) for edge in ("LEFT", "RIGHT", "TOP", "BOTTOM")),
     ]
-    return Table([[text(answer, ANSWER) + text(detail, BODY)]], [WIDTH], style=style, spaceBefore=8, spaceAfter=6)
+    return Table([[text(answer, ANSWER) + text(detail, BODY)]], [WIDTH], style=style, spaceBefore=3, spaceAfter=6)
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]], shares: Sequence[float]) -> Table:
-    cells = [[text(cell, SMALL) for cell in headings], *([text(cell, BODY) for cell in row] for row in rows)]
+    """Columns in which every row is empty are left out."""
+    used = [column for column in range(len(headings)) if any(row[column] for row in rows)]
+    cells = [[text(headings[column], SMALL) for column in used]]
+    cells += [[text(row[column], BODY) for column in used] for row in rows]
+    shares = [shares[column] for column in used]
     style = [
         ("LINEBELOW", (0, 0), (-1, -1), 0.4, RULE),
         ("VALIGN", (0, 0), (-1, -1), "TOP"),
@@ -46,19 +50,17 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]], shares: Sequen
     return Table(cells, [WIDTH * share / sum(shares) for share in shares], style=style, repeatRows=1)
 
 
-def panels(pictures: dict[str, np.ndarray], across: int) -> Table:
-    """RGB pictures of one size, each above its title, `across` to a row."""
-    side = min(WIDTH / across - 2 * mm, 62 * mm)
-    cells: list[Any] = []
+def panels(pictures: dict[str, np.ndarray]) -> Table:
+    """A row of RGB pictures of one size, each above its title."""
+    column = WIDTH / len(pictures)
+    cells = []
     for title, picture in pictures.items():
         encoded = BytesIO()
         Picture.fromarray(picture).save(encoded, "JPEG", quality=92, subsampling=0)
-        height, width = (length * side / max(picture.shape[:2]) for length in picture.shape[:2])
-        cells.append([Image(encoded, width, height, hAlign="LEFT"), *text(title, SMALL)])
-    cells += [""] * (-len(cells) % across)
-    rows = [cells[start : start + across] for start in range(0, len(cells), across)]
+        image = Image(encoded, column - 1.5 * mm, 1.4 * column, kind="proportional", hAlign="LEFT")
+        cells.append([image, Spacer(0, 2), *text(title, SMALL)])
     style = [("VALIGN", (0, 0), (-1, -1), "TOP"), *((f"{e}PADDING", (0, 0), (-1, -1), 0) for e in ("LEFT", "RIGHT"))]
-    return Table(rows, [width + 2 * mm] * across, style=style, hAlign="LEFT")
+    return Table([cells], [column] * len(cells), style=style)
 
 
 def build(story: list[Flowable], title: str) -> bytes:

@@ -115,7 +115,8 @@ class Shaped(Flowable):
         points, codes = text_to_path.get_text_path(self.font, row, ismath=False)
         path = self.canv.beginPath()
         path.moveTo(0, baseline)
-        for curve, code in Curves(points, codes).iter_bezier() if len(codes) else ():
+        segments: Any = Curves(points, codes).iter_bezier() if len(codes) else ()
+        for curve, code in segments:
             control = curve.control_points * self.style.fontSize / text_to_path.FONT_SCALE + (0, baseline)
             if code == Curves.MOVETO:
                 path.moveTo(*control[0])

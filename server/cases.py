@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from tumordet.datasets.labelled.labels import NO_TUMOR
-from tumordet.detector.results import Confidence, ModelInfo, ScanResult
+from tumordet.detector.results import INDETERMINATE, Confidence, ModelInfo, ScanResult
 from tumordet.server.reviews import Review
 
 Status = Literal["reading", "done", "failed"]
@@ -17,8 +17,8 @@ class CaseSummary(BaseModel):
     name: str
     created: str = Field(description="UTC, in ISO 8601.")
     status: Status
-    label: str | None = Field(description="That of the scan that most needs a reader.")
-    confidence: Confidence | None
+    label: str | None = Field(description="A tumour if any scan shows one; no_tumor only if every scan says so.")
+    confidence: Confidence | None = Field(description="The lowest of its scans'; null if one could not be read.")
     reviewed: bool
 
 
@@ -47,3 +47,7 @@ class AuditEntry(BaseModel):
 def urgency(scan: ScanResult) -> int:
     """0 for what could not be read or decided, then moderate confidence, a clear tumour, and clearly none."""
     return {"moderate": 1, "high": 3 if scan.label == NO_TUMOR else 2}.get(scan.confidence or "", 0)
+
+
+def case_label(scans: list[ScanResult]) -> str | None:
+    return min((scan.label for scan in scans), key=lambda label: {INDETERMINATE: 1, None: 2, NO_TUMOR: 3}.get(label, 0))

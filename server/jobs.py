@@ -73,7 +73,7 @@ class Jobs:
             progress.total = sum(one.slices for one in inputs)
             detector = replace(self._detector, model=progress)
             scans = [
-                ScanResult(source=one.source, error=one.error)
+                ScanResult(source=one.source, error=f"{one.source}: {one.error}")
                 if one.error
                 else detector.predict(self._store.scan(case_id, number))
                 for number, one in enumerate(inputs)

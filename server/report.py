@@ -4,7 +4,7 @@ from functools import partial
 
 from tumordet.detector.results import ScanResult
 from tumordet.reporting.lesion_list import lesion_list
-from tumordet.reporting.pdf import Section, report_bytes
+from tumordet.reporting.pdf import NOT_REVIEWED, REJECTED, Section, report_bytes
 from tumordet.reporting.wording import label_words
 from tumordet.server.cases import Case
 from tumordet.server.reviews import Review
@@ -12,11 +12,11 @@ from tumordet.server.service import Service
 
 
 def case_report(service: Service, case: Case) -> bytes:
-    review = case.review
     standing = "Reviewed by a reader." if case.reviewed else "The review is not complete."
-    lines = [standing if review.revision else "Not reviewed by a reader.", review.note]
     sections = (_section(service, case, number) for number in range(len(case.scans)))
-    return report_bytes(sections, case.model, case.name, "\n".join(lines))
+    return report_bytes(
+        sections, case.model, case.name, case.review.note, standing if case.review.revision else NOT_REVIEWED
+    )
 
 
 def _section(service: Service, case: Case, number: int) -> Section:
@@ -40,7 +40,7 @@ def _verdicts(review: Review, number: int, result: ScanResult) -> dict[int, str]
         if part not in given:
             return "not reviewed"
         if given[part].decision == "reject":
-            return "rejected"
+            return REJECTED
         chosen = given[part].label or result.slices[part[0]].findings[part[1]].label
         return "accepted" if chosen == label else f"changed to {label_words(chosen)}"
 

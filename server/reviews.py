@@ -53,7 +53,7 @@ def check_review(review: Review, scans: list[ScanResult], classes: list[str]) ->
         if mark.place not in slices:
             raise ValueError(f"scan {mark.scan} has no slice {mark.slice}")
     types = list(dict.fromkeys([*classes, UNTYPED]))
-    if any(mark.label not in (None, *types) for mark in [*review.verdicts, *review.boxes]):
+    if {one.label for one in review.verdicts}.union(drawn.label for drawn in review.boxes) - {None, *types}:
         raise ValueError(f"a label must be one of {', '.join(types)}")
     for (place, finding), count in Counter((one.place, one.finding) for one in review.verdicts).items():
         if finding >= len(slices[place].findings):

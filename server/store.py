@@ -25,7 +25,7 @@ from pydantic_core import to_json
 
 from tumordet.datasets.scan import Scan
 from tumordet.detector.results import ModelInfo, ScanResult
-from tumordet.server.cases import Action, AuditEntry, Case, CaseList, CaseSummary, urgency
+from tumordet.server.cases import Action, AuditEntry, Case, CaseList, CaseSummary, case_label, urgency
 from tumordet.server.reviews import Review, is_complete
 from tumordet.server.stored_scan import StoredScan
 
@@ -134,7 +134,7 @@ class Store:
             self._update(
                 case_id,
                 status="done",
-                label=first.label,
+                label=case_label(scans),
                 confidence=first.confidence,
                 urgency=urgency(first),
                 model=model.model_dump_json(),

@@ -6,6 +6,7 @@ import re
 import secrets
 import socket
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -71,7 +72,8 @@ def command(
         if not is_loopback(host):
             typer.echo("warning: this is plain HTTP; put a proxy with TLS in front of it", err=True)
         config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=5)
-        uvicorn.Server(config).run([listener])
+        with suppress(KeyboardInterrupt):  # uvicorn raises it again once it has shut down
+            uvicorn.Server(config).run([listener])
 
 
 if __name__ == "__main__":
