@@ -50,11 +50,16 @@ def volume_ml(parts: list[Part], stack: Stack | None) -> float | None:
     return round(float(total) / 1000, 3)
 
 
+def coarse_pixels(scan: Scan) -> tuple[np.ndarray, int]:
+    """Every slice at 64 to 127 pixels on its shorter side, and the stride that gives that."""
+    stride = max(1, min(scan.pixels.shape[1:]) // 64)
+    return scan.pixels[:, ::stride, ::stride].astype(np.float32), stride
+
+
 def midline_of(scan: Scan, geometry: Geometry) -> float | None:
     """The patient x of the head's centre, as the scanner's own x = 0 can be centimetres off. None for sagittal
     slices that do not reach across the head."""
-    stride = max(1, min(scan.pixels.shape[1:]) // 64)
-    sample = scan.pixels[:, ::stride, ::stride].astype(np.float32)
+    sample, stride = coarse_pixels(scan)
     darkest = sample.min()
     head = sample > darkest + (sample.mean() - darkest) / 2
     by_slice, by_row, by_column = head.sum((1, 2)), head.sum((0, 2)), head.sum((0, 1))

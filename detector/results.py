@@ -59,6 +59,11 @@ class Finding(BaseModel):
     probabilities: dict[str, float]  # of each type, given that it is a tumour
     lesion: int | None = None  # the number of the lesion that it is part of
 
+    @property
+    def typed_score(self) -> float:
+        """The probability of a tumour of this type."""
+        return self.score * self.probabilities.get(self.label, 1)
+
 
 class SliceResult(BaseModel):
     index: int

@@ -4,11 +4,20 @@ import numpy as np
 
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
 from tumordet.datasets.scan import Scan
-from tumordet.detector.lesion_sizes import in_patient, longest_span, midline_of, outline_of, side_of, volume_ml
+from tumordet.detector.lesion_sizes import (
+    coarse_pixels,
+    in_patient,
+    longest_span,
+    midline_of,
+    outline_of,
+    side_of,
+    volume_ml,
+)
 from tumordet.detector.lesions import SUPPORT_MM, Part, Stack, join_findings, size_of
 from tumordet.detector.results import INDETERMINATE, Lesion, ScanResult, SliceResult
 from tumordet.detector.slice_answer import decide
 
+AIR_BELOW = 0.15  # of the brightness of the volume's bright tissue
 SET_ASIDE = f"seen over less than {SUPPORT_MM:g} mm of slices, and so set aside"
 
 
@@ -20,7 +29,7 @@ def answer_scan(scan: Scan, slices: list[SliceResult]) -> ScanResult:
     if len(slices) == 1:
         result.label, result.probabilities = slices[0].label, slices[0].probabilities
         result.confidence = slices[0].confidence
-        result.notes += [slices[0].note] if slices[0].note else []
+        result.notes += [f"In doubt: {slices[0].note}."] if slices[0].note else []
     else:
         _decide_volume(scan, slices, result)
     if scan.other_sequence:
@@ -47,7 +56,7 @@ def _find_lesions(scan: Scan, result: ScanResult) -> None:
     for one in slices:
         one.findings.sort(key=lambda finding: -finding.score)
         if one.set_aside and not one.findings:
-            one.label, one.confidence, one.note = INDETERMINATE, "low", one.note or f"A finding is {SET_ASIDE}."
+            one.label, one.confidence, one.note = INDETERMINATE, "low", one.note or f"a finding is {SET_ASIDE}"
     result.slices = slices
 
 
@@ -97,15 +106,15 @@ def _decide_volume(scan: Scan, slices: list[SliceResult], result: ScanResult) ->
         result.notes += ["The series has gaps: sizes are rough, and other lesions may lie in them."] if gaps else []
         return
 
-    # A doubted slice is no evidence either way; a blank one, such as padding, is no reason for doubt either.
-    doubted = [one.note for one in slices if one.note and np.ptp(scan.pixels[one.index]) > 0]
+    # A doubted slice is no evidence either way; one of padding or air is no reason for doubt either.
+    doubted = [one.note for one, tissue in zip(slices, _with_tissue(scan), strict=True) if one.note and tissue]
     read = [one for one in slices if not one.note]
     presence = np.array([0 if one.note or one.findings else 1 - one.probabilities[NO_TUMOR] for one in slices])
     run = _strongest_run(presence, Stack.of(scan))
     result.probabilities = _scaled(_types_in(slices[run]), float(presence[run].min()))
     result.label, result.confidence = decide(result.probabilities, False, typed)
     if doubted:
-        result.notes.append(f"{len(doubted)} of {len(slices)} slices could not be judged: {doubted[0]}")
+        result.notes.append(f"{len(doubted)} of {len(slices)} slices could not be judged: {doubted[0]}.")
     if len(doubted) >= len(read):
         result.label, result.confidence = INDETERMINATE, "low"
     if gaps and result.label in (NO_TUMOR, INDETERMINATE):
@@ -113,6 +122,13 @@ def _decide_volume(scan: Scan, slices: list[SliceResult], result: ScanResult) ->
         result.label, result.confidence = INDETERMINATE, "low"
     if result.label == NO_TUMOR and (doubted or result.set_aside or any(one.label != NO_TUMOR for one in read)):
         result.confidence = "moderate"
+
+
+def _with_tissue(scan: Scan) -> np.ndarray:
+    """Whether each slice has anything brighter than the noise of air."""
+    sample = coarse_pixels(scan)[0]
+    darkest = sample.min()
+    return sample.max((1, 2)) - darkest > AIR_BELOW * (np.percentile(sample, 99) - darkest)
 
 
 def _strongest_run(presence: np.ndarray, stack: Stack | None) -> slice:

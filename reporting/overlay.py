@@ -102,5 +102,5 @@ def caption(result: ScanResult | SliceResult, details: list[str]) -> list[Line]:
 
 def draw_overlay(scan: Scan, result: SliceResult, side: int = PICTURE_SIDE) -> np.ndarray:
     """The slice with box, outline, type and score, above the answer in words."""
-    notes = [*scan.notes, *([result.note] if result.note else [])]
+    notes = [*scan.notes, *([f"In doubt: {result.note}."] if result.note else [])]
     return captioned(draw_slice(View.of(scan, side), result), caption(result, notes))

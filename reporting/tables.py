@@ -88,7 +88,7 @@ def _annotations(scans: Iterable[ScanResult], categories: list[str]) -> Iterator
             "bbox": [x0, y0, round(x1 - x0, 1), round(y1 - y0, 1)],
             "area": finding.area_px or round(box_area(finding.box), 1),
             "iscrowd": 0,
-            "score": round(finding.score * finding.probabilities.get(finding.label, 1), 5),
+            "score": round(finding.typed_score, 5),
             **({"segmentation": finding.mask.model_dump()} if finding.mask else {}),
         }
 

@@ -47,7 +47,7 @@ def tier_words(result: ScanResult | SliceResult) -> str:
 def finding_words(finding: Finding) -> str:
     """The type, the probability of a tumour of that type, and the area where millimetres are known."""
     area = f", {finding.area_mm2:,.0f} mm²" if finding.area_mm2 else ""
-    return f"{label_words(finding.label)} {percent(finding.score * finding.probabilities.get(finding.label, 1))}{area}"
+    return f"{label_words(finding.label)} {percent(finding.typed_score)}{area}"
 
 
 def lesion_words(lesion: Lesion) -> str:

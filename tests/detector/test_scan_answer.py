@@ -108,9 +108,10 @@ def test_nothing_found_is_confident_only_where_all_was_seen():
     assert verdict(answer(clear, through([8, 9, 10], presence=0.48))) == ("indeterminate", "low")
 
 
-def test_blank_padding_is_no_reason_for_doubt_unless_it_is_all_there_is():
+def test_padding_and_air_are_no_reason_for_doubt_unless_it_is_all_there_is():
     scan = axial_scan()
-    scan.pixels[:14] = 0
+    scan.pixels[:7] = 0
+    scan.pixels[7:14] = np.random.default_rng(0).integers(0, 8, (7, ROWS, COLUMNS))
     assert verdict(answer(scan, through(range(14), doubt="Blank."))) == ("no_tumor", "high")
     scan.pixels[:] = 0
     assert verdict(answer(scan, through(range(20), doubt="Blank."))) == ("indeterminate", "low")
