@@ -9,18 +9,17 @@ from tumordet.datasets.errors import UsageError
 from tumordet.datasets.labelled.folds import Split
 from tumordet.tools.cli import run
 
+ConfigOption = Annotated[str, Option(metavar="NAME|FILE", help="A shipped recipe, or a YAML file of changes.")]
+OverridesOption = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting; repeats.")]
+
 
 def command(
     out: Annotated[Path, Option("--out", "-o", metavar="RUN", help="The run's folder. The same command resumes it.")],
     data: Annotated[
         list[Path] | None, Option(metavar="PATH", help="A labelled set; repeats. Default: download Figshare.")
     ] = None,
-    config: Annotated[
-        str, Option(metavar="NAME|FILE", help="A shipped recipe, or a YAML file of changes.")
-    ] = "default",
-    overrides: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting; repeats.")
-    ] = None,
+    config: ConfigOption = "default",
+    overrides: OverridesOption = None,
     split: Annotated[Split, Option(help="How scans fall into folds. `slice` leaks.")] = "person",
     fold: Annotated[str, Option(metavar="K|all|none", help="`none` trains one model on everything.")] = "all",
     init: Annotated[str | None, Option(metavar="DIR|bundled", help="Fine-tune this model.")] = None,

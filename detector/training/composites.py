@@ -61,10 +61,12 @@ def not_a_head(rng: Generator, size: int, scan: np.ndarray) -> np.ndarray:
     elif style < 0.3:  # the texture of a scan without its anatomy
         picture = np.fft.irfft2(np.abs(np.fft.rfft2(scan)) * np.exp(2j * np.pi * rng.random((size, size // 2 + 1))))
     elif style < 0.4:
-        picture = np.full((size, size), rng.random(), np.float32)
+        picture = np.full((size, size), rng.integers(256), np.uint8)
         for line in range(rng.integers(3, 20)):
             letters = "".join(map(chr, rng.integers(32, 127, 40)))
-            cv2.putText(picture, letters, (int(rng.integers(20)), line * size // 16), 0, size / 600, (rng.random(),))
+            cv2.putText(
+                picture, letters, (int(rng.integers(20)), line * size // 16), 0, size / 600, (255 * rng.random(),)
+            )
     else:  # shaded shapes that hide each other, as the objects in a photograph do
         picture = smooth_field(rng, size, 3) * 0.2 + 0.5
         for _ in range(int(np.exp(rng.uniform(1, 5.5)))):

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from tumordet.detector.config import LoopConfig, Recipe
-from tumordet.detector.network.config import NetworkConfig
+from tumordet.detector.network.config import BACKBONES, NetworkConfig
 from tumordet.detector.settings import Enhancement, Proposals, Section
 from tumordet.detector.training.augment import AugmentConfig
 
@@ -52,6 +52,9 @@ class Config(Recipe):
     mix: MixConfig = MixConfig()
     boxes: BoxesConfig = BoxesConfig()
     training: TrainingConfig
+
+    def pretrained_networks(self) -> list[str]:
+        return [BACKBONES[self.network.backbone]] if self.network.pretrained else []
 
     @model_validator(mode="after")
     def _has_its_map(self) -> Self:

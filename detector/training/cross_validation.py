@@ -11,19 +11,19 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
-from tumordet.datasets.errors import InputError, UsageError
+from tumordet.datasets.errors import UsageError
 from tumordet.datasets.files import replacing, write_file
 from tumordet.datasets.labelled.folds import Split, assign_folds, people
 from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan, LabelledSet
-from tumordet.datasets.parallel import ordered_map
 from tumordet.detector.config import Recipe, system_of
 from tumordet.detector.model import FINGERPRINTS, MANIFEST, Manifest, read_manifest, write_manifest
 from tumordet.detector.predictor import Detector
-from tumordet.detector.results import ScanResult, write_results
+from tumordet.detector.results import write_results
 from tumordet.detector.runs import PREDICTIONS, RUN_FILE, Run, fold_folder, read_run
 from tumordet.detector.training.examples import Example, prepare_examples
 from tumordet.detector.training.job import Job, Part
 from tumordet.detector.training.machine import Machine
+from tumordet.detector.training.pretrained import fetch_weights
 from tumordet.detector.training.progress import progress_bar
 
 
@@ -88,7 +88,7 @@ class CrossValidation:
                 self._fit(job, fold)
             if leads and tested and not (folder / PREDICTIONS).exists():
                 detector = Detector.load(job.model_folder)
-                write_results(folder / PREDICTIONS, detector.info, predict_labelled(detector, tested))
+                write_results(folder / PREDICTIONS, detector.info, detector.predict_labelled(tested))
         except Timeout as error:
             raise UsageError(f"{folder}: another process is training this fold") from error
         finally:
@@ -109,6 +109,8 @@ class CrossValidation:
     def _fit(self, job: Job, fold: int | None) -> None:
         if self.machine.leads:
             shutil.rmtree(job.model_folder, ignore_errors=True)  # an export that was cut short
+        for name in [] if self.init else self.config.pretrained_networks():
+            fetch_weights(name)
         settings, seconds = system_of(self.config.kind).train(job)
         if not self.machine.leads:
             return
@@ -139,17 +141,6 @@ class CrossValidation:
         write_manifest(job.model_folder, manifest)
         for checkpoint in job.folder.rglob("checkpoint.pt"):
             checkpoint.unlink()
-
-
-def predict_labelled(detector: Detector, scans: Iterable[LabelledScan]) -> Iterable[ScanResult]:
-    def predict(labelled: LabelledScan) -> ScanResult:
-        try:
-            result = detector.predict(labelled.load()[0], evaluation=True)
-        except InputError as error:
-            return ScanResult(source=labelled.source, error=error.cause)
-        return result.model_copy(update={"source": labelled.source})
-
-    return ordered_map(predict, scans)
 
 
 def hold_out(examples: list[Example], share: float, seed: int) -> set[str]:

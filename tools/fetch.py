@@ -1,0 +1,31 @@
+"""`tumordet fetch`."""
+
+from typing import Annotated
+
+from typer import Option, echo
+
+from tumordet.tools.cli import run
+from tumordet.tools.train import ConfigOption, OverridesOption
+
+
+def command(
+    config: ConfigOption = "default",
+    overrides: OverridesOption = None,
+    figshare: Annotated[bool, Option(help="Leave it out when training on your own data.")] = True,
+) -> None:
+    """Download what training needs, for machines that share this one's caches but not its network.
+
+    Example: tumordet fetch --config default --no-figshare
+    """
+    from tumordet.datasets.labelled.download import fetch_figshare
+    from tumordet.detector.config import load_config
+    from tumordet.detector.training.pretrained import fetch_weights
+
+    for name in load_config(config, overrides or []).pretrained_networks():
+        echo(f"{name}: {fetch_weights(name)}")
+    if figshare:
+        echo(f"Figshare: {fetch_figshare()}")
+
+
+if __name__ == "__main__":
+    run(command)
