@@ -22,11 +22,11 @@ class Place:
     unpacked: Unpacked | None = None
 
     def source(self, path: Path) -> str:
-        return str(self.shown / path.relative_to(self.folder))
+        return _printable(self.shown / path.relative_to(self.folder))
 
     def name(self, path: Path) -> str:
         relative = self.prefix / path.relative_to(self.folder)
-        return relative.as_posix() if relative.parts else Path(os.path.abspath(self.shown)).name or "scan"  # noqa: PTH100
+        return _printable(relative.as_posix() if relative.parts else self.shown.resolve().name or "scan")
 
     def input(self, files: tuple[Path, ...], load: Callable[[], Scan]) -> "Input":
         """The input made of these files, named after the only one or after their folder."""
@@ -65,6 +65,11 @@ class Input:
             culprit = Path(self.place.source(culprit))
         is_part = culprit != Path(self.source) and error.source
         return InputError(self.source, f"{culprit.name}: {error.cause}" if is_part else error.cause)
+
+
+def _printable(name: Path | str) -> str:
+    """A name in a foreign encoding could not be written to JSON as it stands."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def checked(scan: Scan) -> Scan:

@@ -7,9 +7,11 @@ import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import nibabel
 import numpy as np
+from nibabel.arrayproxy import ArrayProxy
 from nibabel.openers import ImageOpener
 from numpy.lib.recfunctions import structured_to_unstructured
 
@@ -127,8 +129,8 @@ def _voxels(path: Path, image: nibabel.Nifti1Image, frame: int) -> np.ndarray:
     if stored.kind == "c":
         raise InputError(path, "holds complex values; save the magnitude")
     shape = (*image.shape, 1)[:3]
-    with ImageOpener(path) as file:
-        proxy = type(image).from_stream(file.fobj).dataobj
+    with ImageOpener(str(path)) as file:
+        proxy = cast(ArrayProxy, type(image).from_stream(file.fobj).dataobj)
         planes = proxy.reshape((*shape[:2], -1))
         scaled = (proxy.slope, proxy.inter) != (1, 0)
         voxels = np.empty(shape, np.float32 if scaled else working_type(stored), order="F")

@@ -2,11 +2,12 @@
 
 import io
 import logging
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
+from PIL import BmpImagePlugin, Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
 from tumordet.datasets.arrays import working_type
 from tumordet.datasets.decoding import decoding, finite, grey
@@ -17,7 +18,7 @@ from tumordet.datasets.limits import check_size
 FULL_DEPTH = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
 ENDS = {JPEG: b"\xff\xd9", PNG: b"IEND"}
 # Pillow reads only the header. Its classes are called directly, as `Image.open` applies a size limit of its own.
-HEADERS = {
+HEADERS: dict[bytes, Callable[[io.BufferedReader], Image.Image]] = {
     JPEG: JpegImagePlugin.JpegImageFile,
     PNG: PngImagePlugin.PngImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,
@@ -72,7 +73,7 @@ def _read_tiff(path: Path, file: io.BufferedReader) -> np.ndarray:
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     with tifffile.TiffFile(file) as tiff:
         pages = [page.aspage() for page in tiff.pages]
-        file.seek(tiff.pages.next_page_offset)
+        file.seek(tiff.pages.next_page_offset or 0)
         chain_ends = file.read(tiff.tiff.offsetsize) == bytes(tiff.tiff.offsetsize)
         end = max(at + size for page in pages for at, size in zip(page.dataoffsets, page.databytecounts, strict=True))
         kept = [page for page in pages if not page.is_reduced] or pages  # without thumbnails

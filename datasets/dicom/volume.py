@@ -115,16 +115,26 @@ def _decode(ordered: list[Frame]) -> tuple[np.ndarray, tuple[Dataset, ...]]:
     return finite(pixels), tuple(datasets[frame.path] for frame in ordered)
 
 
+def _can_decode(dataset: Dataset) -> bool:
+    syntax = dataset.file_meta.TransferSyntaxUID
+    try:
+        decoder = get_decoder(syntax)
+    except NotImplementedError:
+        return False
+    # pydicom decodes lossy JPEG above 8 bits only with pylibjpeg, whose JPEG part is GPL and so is not installed.
+    is_deep_lossy = syntax == uid.JPEGExtended12Bit and dataset.BitsStored > 8
+    return "pylibjpeg" in decoder.available_plugins if is_deep_lossy else decoder.is_available
+
+
 def _planes(path: Path, dataset: Dataset) -> Iterator[np.ndarray]:
     """Each frame in grey, with its own slope and intercept applied."""
     if "TransferSyntaxUID" not in dataset.file_meta:
         implicit, little_endian = dataset.original_encoding
         explicit = uid.ExplicitVRLittleEndian if little_endian else uid.ExplicitVRBigEndian
         dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
-    try:
-        get_decoder(dataset.file_meta.TransferSyntaxUID)
-    except NotImplementedError as error:
-        raise InputError(path, f"its compression is not read ({dataset.file_meta.TransferSyntaxUID.name})") from error
+    if not _can_decode(dataset):
+        kind = f"{dataset.file_meta.TransferSyntaxUID.name}, {dataset.BitsStored} bits"
+        raise InputError(path, f"its compression is not read ({kind}); export it uncompressed")
     for index, stored in enumerate(iter_pixels(dataset)):
         plane = apply_color_lut(stored, dataset) if dataset.PhotometricInterpretation == "PALETTE COLOR" else stored
         plane = grey(plane) if plane.ndim == 3 else plane

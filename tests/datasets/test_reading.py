@@ -83,6 +83,12 @@ def test_links_are_followed_but_circles_and_pipes_do_not_hang(tmp_path):
         broken.read()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_utf8_can_be_written_out(tmp_path):
+    fill(tmp_path, [os.fsdecode(b"t\xeate.png")])
+    assert read_scan(tmp_path).source == str(tmp_path / "t\\xeate.png")
+
+
 def test_memory_does_not_grow_with_the_pictures_read(tmp_path):
     fill(tmp_path, [f"{folder}/{name}.png" for folder in range(20) for name in range(20)])
     read_scan(tmp_path / "0/0.png")
