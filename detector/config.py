@@ -30,6 +30,10 @@ class Recipe(Section):
     size: int = Field(256, ge=64, multiple_of=32)  # of the prepared square
     holdout: float = Field(0.08, ge=0, le=0.5)  # of the training part's people, kept back to calibrate on
 
+    def classes_of(self, labelled: list[str]) -> list[str]:
+        """The tumour types that the model tells apart, given those that the labels name."""
+        return labelled
+
     def pretrained_networks(self) -> list[str]:
         """The timm networks whose weights training starts from."""
         return []

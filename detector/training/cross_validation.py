@@ -65,7 +65,7 @@ class CrossValidation:
             data_digest=digest.hexdigest(),
             init=origin.info().digest if origin else None,
             split=split,
-            classes=labelled.classes,
+            classes=config.classes_of(labelled.classes),
             folds=folds,
         )
         return cls(folder, run, config, labelled.scans, examples, machine, init)
