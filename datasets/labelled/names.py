@@ -1,0 +1,69 @@
+"""What the names of classes, folders and files mean, however they are spelt."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
+from tumordet.datasets.matlab import FIGSHARE_CLASSES
+
+TYPES = tuple(FIGSHARE_CLASSES.values())
+TRAIN, VALIDATION, TEST = "train", "val", "test"
+
+_TUMOR = re.compile(r"(?<=.)tumou?rs?$")
+_FILLER = {"brain", "tumor", "tumour", "tumors", "tumours"}
+_CLASSES = (
+    dict.fromkeys(("no", "non", "not", "none", "free", "without", "tumorfree", "tumourfree", "no_found"), NO_TUMOR)
+    | dict.fromkeys(("healthy", "normal", "negative", "negatives", "control", "controls", "false"), NO_TUMOR)
+    | dict.fromkeys(("", "yes", "with", "positive", "positives", "abnormal", "lesion", "true"), UNTYPED)
+    | {name + plural: name for name in TYPES for plural in ("", "s")}
+    | {"pituitary_adenoma": "pituitary", "menin": "meningioma"}
+)
+_NO_CLASS = {"unlabelled", "unlabeled", "unknown", "indeterminate", "unsure", "pred", "todo", "n_a", "na", "nan"}
+_PARTS = {
+    TRAIN: re.compile(r"train(ing)?(set)?\d*"),
+    VALIDATION: re.compile(r"(val|valid|validation|dev)(set)?\d*"),
+    TEST: re.compile(r"(test(ing)?|holdout)(set)?\d*"),
+}
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold())
+
+
+def class_name(text: str) -> str | None:
+    """`Glioma` and `glioma_tumor` are `glioma`; `No Tumor` is NO_TUMOR. None for text that says "not labelled"."""
+    parts = words(text)
+    if not parts or "_".join(parts) in _NO_CLASS:
+        return None
+    name = "_".join(_TUMOR.sub("", word) for word in parts if word not in _FILLER)
+    return _CLASSES.get(name, name)
+
+
+def known_class(text: str) -> str | None:
+    """`class_name`, for names that can mean nothing but a class."""
+    name = class_name(text)
+    return name if name in (*TYPES, NO_TUMOR, UNTYPED) and words(text) != ["brain"] else None
+
+
+def class_order(labels: Iterable[str]) -> list[str]:
+    """The tumour types among `labels`: Figshare's in its order, then the others alphabetically."""
+    types = set(labels) - {NO_TUMOR, UNTYPED}
+    return [name for name in TYPES if name in types] + sorted(types - set(TYPES)) or [UNTYPED]
+
+
+def part_name(text: str) -> str | None:
+    """TRAIN, VALIDATION or TEST, where the text names exactly one of them."""
+    named = {part for part, pattern in _PARTS.items() if any(map(pattern.fullmatch, words(text)))}
+    return named.pop() if len(named) == 1 else None
+
+
+def part_of(name: str) -> str | None:
+    """The part that the nearest of a file's folders names."""
+    return next(filter(None, map(part_name, reversed(PurePosixPath(name).parts[:-1]))), None)
+
+
+def stem(name: str) -> str:
+    """The file's name without its folders or extension, `.nii.gz` being one extension."""
+    return PurePosixPath(re.sub(r"\.gz$", "", name, flags=re.IGNORECASE)).stem
