@@ -49,7 +49,7 @@ class Confusion:
 
 def _grid(figures: dict[str, Estimate], rows: dict[str, str], columns: dict[str, str]) -> Table:
     """Each cell's figure is its row's key followed by its column's."""
-    cells = [(title, [cell(start + end, figures) for end in columns]) for start, title in rows.items()]
+    cells = [(title, [cell(start + end, figures.get(start + end)) for end in columns]) for start, title in rows.items()]
     return Table(["", *columns.values()], cells).scored()
 
 
@@ -58,7 +58,7 @@ def _every_figure(group: Group) -> Table:
         estimate = group.by_slice[figure]
         count = Cell(f"{estimate.n:,}" if estimate.count is None else f"{estimate.count:,} of {estimate.n:,}")
         wilson = Cell(span(figure, estimate.wilson))
-        return [cell(figure, group.by_slice), count, wilson, cell(figure, group.by_person)]
+        return [cell(figure, group.by_slice[figure]), count, wilson, cell(figure, group.by_person[figure])]
 
     rows = [(title, cells(figure)) for figure, title in TITLES.items() if group.by_slice[figure].value is not None]
     return Table(["", "By slice", "Slices", "Wilson interval", "By person"], rows)

@@ -121,7 +121,7 @@ def _reliability(axes: Axes, bins: np.ndarray) -> None:
     axes.bar((bin_of(confidence) + 0.5) / BINS, share, 0.9 / BINS, color="#dde2e8", label="share of slices")
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")
     axes.plot(confidence, right, "o-", color=COLOURS[1], markersize=4, label="share right")
-    axes.legend(loc="upper left")
+    axes.legend(loc="center left")
     axes.set(xlim=UNIT, ylim=UNIT, xlabel="Probability of the likeliest answer", ylabel="Share")
 
 
@@ -132,6 +132,6 @@ def _proposals(axes: Axes, recall: list[float]) -> None:
 
 
 def _histogram(axes: Axes, dice: np.ndarray) -> None:
-    axes.hist(dice, 20, (0, 1), color=COLOURS[1], rwidth=0.9)
+    axes.hist(dice, 20, range=(0, 1), color=COLOURS[1], rwidth=0.9)
     axes.set(xlim=UNIT, xlabel="Dice", ylabel="Slices")
     axes.locator_params("y", integer=True)

@@ -10,7 +10,7 @@ from tumordet.evaluation import tables
 from tumordet.evaluation.comparison import Comparison
 from tumordet.evaluation.details import confusion, detail_tables
 from tumordet.evaluation.gallery import gallery
-from tumordet.evaluation.metrics import Group, Metrics, subsets_of
+from tumordet.evaluation.metrics import POOLED, Group, Metrics, subsets_of
 from tumordet.evaluation.outcomes import Outcomes
 from tumordet.evaluation.plots import plots
 from tumordet.evaluation.scoring import Scored
@@ -31,7 +31,7 @@ def _render(template: str, **context: Any) -> str:
 def _section(title: str, subsets: dict[str, Group], outcomes: Outcomes, scope: np.ndarray) -> dict[str, Any]:
     subset = tables.honest_subset(subsets)
     group, parts = subsets[subset], tables.distinct(subsets)
-    tiles = [(tables.TITLES[figure], tables.cell(figure, group.by_slice)) for figure in tables.HEADLINE]
+    tiles = [(tables.TITLES[figure], tables.cell(figure, group.by_slice[figure])) for figure in tables.HEADLINE]
     return {
         "title": title,
         "subset": next(name for name, part in parts.items() if part is group),
@@ -59,12 +59,13 @@ def metrics_page(metrics: Metrics, scored: Scored, labelled: LabelledSet) -> str
         _section(title, subsets, outcomes, scope)
         for (title, subsets), scope in zip(tables.scopes(metrics.overall, metrics.by_data), scopes, strict=False)
     ]
+    groups = {f"{one['title']}, {one['subset']}".removesuffix(f", {POOLED}"): one["group"] for one in sections}
     return _render(
         "metrics.html",
         title=tables.run_title(metrics),
         metrics=metrics,
         sections=sections,
-        overview=tables.headline_table({one["title"]: one["group"] for one in sections}, tables.HEADLINE),
+        overview=tables.headline_table(groups, tables.HEADLINE),
         gallery=gallery(scored, labelled),
     )
 

@@ -46,7 +46,7 @@ def print_metrics(console: Console, metrics: Metrics) -> None:
     for start in range(0, len(groups), COLUMNS_AT_ONCE):
         titles, some = zip(*groups[start : start + COLUMNS_AT_ONCE], strict=True)
         sizes = ("Slices (people)", [Cell(f"{group.slices:,}", f"{group.people:,}") for group in some])
-        rows = [(TITLES[figure], [cell(figure, group.by_slice) for group in some]) for figure in FIGURES]
+        rows = [(TITLES[figure], [cell(figure, group.by_slice[figure]) for group in some]) for figure in FIGURES]
         _print(console, Table(["", *titles], [sizes, *rows]).scored())
 
 

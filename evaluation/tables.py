@@ -21,7 +21,7 @@ TITLES = {
     "kappa": "Cohen's kappa",
     "dice": "Dice",
     "iou": "IoU",
-    "found": "Found (box IoU 0.5)",
+    "found": "Found, IoU 0.5",
     "box_map50": "Box mAP50",
     "box_map50_95": "Box mAP50-95",
     "mask_map50": "Mask mAP50",
@@ -73,14 +73,27 @@ def number(figure: str, value: float, sign: str = "-") -> str:
 
 
 def span(figure: str, ends: tuple[float, float] | None, sign: str = "-") -> str:
-    return f"{number(figure, ends[0], sign).rstrip('%')} to {number(figure, ends[1], sign)}" if ends else ""
+    """Nothing for an interval without width, which says that no resample differed, not that the figure is certain."""
+    if ends is None or ends[0] == ends[1]:
+        return ""
+    return f"{number(figure, ends[0], sign).rstrip('%')} to {number(figure, ends[1], sign)}"
 
 
-def cell(figure: str, figures: Mapping[str, Estimate]) -> Cell:
-    estimate = figures.get(figure)
+def cell(figure: str, estimate: Estimate | None) -> Cell:
     if estimate is None or estimate.value is None:
         return Cell(NOT_SCORED)
-    return Cell(number(figure, estimate.value), span(figure, estimate.interval))
+    # Published type accuracies differ in the second decimal place.
+    text = f"{estimate.value:.2%}" if figure == "type_accuracy" else number(figure, estimate.value)
+    return Cell(text, span(figure, estimate.interval))
+
+
+def change_cell(figure: str, pair: Difference) -> Cell:
+    """Strong where the interval leaves out zero."""
+    gap = pair.difference
+    if gap.value is None:
+        return Cell(NOT_SCORED)
+    clear = gap.interval is not None and gap.interval[0] * gap.interval[1] > 0
+    return Cell(number(figure, gap.value, "+"), span(figure, gap.interval, "+"), clear)
 
 
 def run_title(run: Metrics | Side) -> str:
@@ -126,7 +139,7 @@ def headline_table(groups: dict[str, Group], figures: list[str], by_person: bool
         (
             title,
             [Cell(f"{group.slices:,}"), Cell(f"{group.people:,}")]
-            + [cell(figure, group.by_person if by_person else group.by_slice) for figure in figures],
+            + [cell(figure, (group.by_person if by_person else group.by_slice)[figure]) for figure in figures],
         )
         for title, group in groups.items()
     ]
@@ -134,16 +147,10 @@ def headline_table(groups: dict[str, Group], figures: list[str], by_person: bool
 
 
 def paired_table(group: PairedGroup, figures: list[str], by_person: bool = False) -> Table:
-    """A row for each figure. A difference is strong where its interval leaves out zero."""
-
-    def cells(figure: str, pair: Difference) -> list[Cell]:
-        sides = [cell(figure, {figure: estimate}) for estimate in (pair.a, pair.b)]
-        gap = pair.difference
-        if gap.value is None:
-            return [*sides, Cell(NOT_SCORED), Cell(NOT_SCORED)]
-        clear = gap.interval is not None and gap.interval[0] * gap.interval[1] > 0
-        change = Cell(number(figure, gap.value, "+"), span(figure, gap.interval, "+"), clear)
-        return [*sides, change, Cell(NOT_SCORED if pair.p is None else f"{pair.p:.3f}")]
-
-    pairs = group.by_person if by_person else group.by_slice
-    return Table(["", "A", "B", "B - A", "p"], [(TITLES[name], cells(name, pairs[name])) for name in figures]).scored()
+    """A row for each figure."""
+    rows = []
+    for figure in figures:
+        pair = (group.by_person if by_person else group.by_slice)[figure]
+        p = Cell(NOT_SCORED if pair.p is None else f"{pair.p:.3f}")
+        rows.append((TITLES[figure], [cell(figure, pair.a), cell(figure, pair.b), change_cell(figure, pair), p]))
+    return Table(["", "A", "B", "B - A", "p"], rows).scored()

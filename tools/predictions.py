@@ -3,22 +3,22 @@
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from tumordet.datasets.errors import InputError, UsageError
 from tumordet.datasets.files import write_file
+from tumordet.datasets.labelled.folds import FOLDS, Split
 from tumordet.datasets.labelled.labels import LabelledScan, LabelledSet
 from tumordet.datasets.parallel import ordered_map
 from tumordet.detector import Detector
 from tumordet.detector.model import FINGERPRINTS, find_model
 from tumordet.detector.results import ScanResult, write_results
 from tumordet.detector.runs import PREDICTIONS, RUN_FILE, fold_folder, read_run
-from tumordet.evaluation.predictions import Part, Predictions
+from tumordet.evaluation.predictions import Part, Predictions, read_model
 
 KEPT = "results.json.gz"  # a model's predictions outside cross-validation
-SPLITS = ("person", "official", "slice")
-USUAL_FOLDS = 5
 
 
 def is_run(folder: Path) -> bool:
@@ -45,8 +45,9 @@ def find_predictions(folder: Path) -> Predictions:
         int(match[1]): path for path in folder.glob("*") if (match := re.fullmatch(r"fold(\d+)\.json\.gz", path.name))
     }
     if folds:
-        split = next((split for split in SPLITS if name.endswith(f".{split}")), None)
-        missing = [fold for fold in range(1, max(USUAL_FOLDS, *folds) + 1) if fold not in folds]
+        named = next((split for split in get_args(Split) if name.endswith(f".{split}")), None)
+        split = read_model(folds[min(folds)]).training.get("split", named)
+        missing = [fold for fold in range(1, max(FOLDS, *folds) + 1) if fold not in folds]
         return Predictions(name, [Part(folds[fold], fold) for fold in sorted(folds)], split, missing)
     if (folder / KEPT).is_file():
         return Predictions(name, [Part(folder / KEPT, fingerprints=_fingerprints(folder))])

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 
+from support.fakes import CLASSES, fake_detector, head
+from tumordet.datasets.files import write_file
 from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan, LabelledSet, Region, Truth
+from tumordet.datasets.labelled.reading import read_sets
 from tumordet.datasets.scan import Scan
 from tumordet.detector.results import (
     INDETERMINATE,
@@ -17,11 +21,11 @@ from tumordet.detector.results import (
     confidence_of,
     write_results,
 )
+from tumordet.detector.runs import PREDICTIONS, RUN_FILE, Run, fold_folder
 from tumordet.evaluation.metrics import measure
 from tumordet.evaluation.predictions import Part, Predictions
 from tumordet.evaluation.scoring import Scorer
 
-CLASSES = ["meningioma", "glioma", "pituitary"]
 SHAPE = (120, 160)
 BOX = (20, 10, 40, 20)
 ELSEWHERE = (100, 80, 130, 100)
@@ -117,3 +121,35 @@ def pooled(folder, cases, classes=CLASSES):
 
 def values(figures):
     return {name: estimate.value for name, estimate in figures.items()}
+
+
+def write_heads(folder):
+    """Six synthetic heads that the fake detector outlines exactly and calls gliomas: 3 are, 1 is not, 2 are clear."""
+    rows = ["path,label,mask,patient"]
+    folder.mkdir(parents=True)
+    for number, label in enumerate(["glioma"] * 3 + ["pituitary"] + [NO_TUMOR] * 2):
+        pixels, mask = head(lesions=[] if label == NO_TUMOR else [(30 + 5 * number, 30, 8)], seed=number)
+        name = "<b>3.png" if number == 3 else f"{number}.png"
+        cv2.imwrite(str(folder / name), pixels)
+        if mask.any():
+            cv2.imwrite(str(folder / f"{number}_mask.png"), mask.astype(np.uint8) * 255)
+        rows.append(f"{name},{label},{f'{number}_mask.png' if mask.any() else ''},p{number}")
+    (folder / "manifest.csv").write_text("\n".join(rows))
+    return folder
+
+
+def write_run(folder, data, split="person", finished=(1, 2)):
+    """A run of three folds over `write_heads`, two scans in each, with the fake detector's predictions."""
+    scans = sorted(read_sets([data]).scans, key=lambda scan: scan.person)
+    folds = {scan.source: 1 + number // 2 for number, scan in enumerate(scans)}
+    run = Run(config={}, data=[str(data)], data_digest="", split=split, classes=CLASSES, folds=folds)
+    write_file(folder / RUN_FILE, run.model_dump_json())
+    detector = fake_detector()
+    for fold in finished:
+        results = (
+            detector.predict(scan.load()[0], evaluation=True).model_copy(update={"source": scan.source})
+            for scan in scans
+            if folds[scan.source] == fold
+        )
+        write_results(fold_folder(folder, fold) / PREDICTIONS, detector.info, results)
+    return folder

@@ -1,0 +1,144 @@
+"""Rescore the committed predictions, and rewrite the docs' tables of figures.
+
+A table lies between two comments, the first of which says what is in it (docs/evaluation.md lists the settings):
+
+    <!-- figures runs=default.person data=figshare subsets=pooled,without_fold1 show=type_accuracy,dice -->
+    <!-- /figures -->
+"""
+
+import re
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from pydantic import BaseModel, BeforeValidator, ValidationError
+
+from tumordet.datasets.errors import InputError, UsageError
+from tumordet.datasets.files import write_file
+from tumordet.datasets.labelled.reading import read_sets
+from tumordet.evaluation.comparison import Comparison, Difference, PairedGroup, compare
+from tumordet.evaluation.metrics import POOLED, Group, Metrics, measure
+from tumordet.evaluation.scoring import Scored, Scorer
+from tumordet.evaluation.tables import HEADLINE, TITLES, cell, change_cell, subset_words
+from tumordet.tools.cli import run
+from tumordet.tools.predictions import find_predictions
+
+ROOT = Path(__file__).resolve().parents[1]
+BLOCK = re.compile(r"^(<!-- figures\b([^>]*)-->\n).*?^(<!-- /figures -->)", re.DOTALL | re.MULTILINE)
+ALL = "all"
+
+Names = Annotated[list[str], BeforeValidator(lambda text: text.split(","))]
+
+
+class Request(BaseModel, extra="forbid"):
+    """What a marker asks for: a line for each run, data folder and subset."""
+
+    runs: Names
+    data: Names = [ALL]
+    subsets: Names = [POOLED]
+    show: Names = HEADLINE  # FIGURE, or FIGURE@DATA to take it from another data folder than the line's
+    by: Literal["slice", "person"] = "slice"
+    against: str | None = None  # give each run's paired difference from this one
+    rows: Literal["runs", "figures"] = "runs"
+
+
+class Book:
+    """Every committed run, scored."""
+
+    def __init__(self, folder: Path, data: list[Path]) -> None:
+        scorer = Scorer(read_sets(data))
+        self._scored: dict[str, Scored] = {}
+        self._reports: dict[tuple[str, str | None], Metrics | Comparison] = {}
+        for path in sorted(path for path in folder.iterdir() if path.is_dir()):
+            self._scored[path.name] = scored = scorer.score(find_predictions(path))
+            for failure in scored.failures:
+                if not failure.counted_as_wrong:
+                    raise InputError(path, f"{failure.source}: {failure.cause}; give all of its data with --data")
+            typer.echo(f"{path.name}: {len(scored.outcomes.slices):,} slices, {len(scored.failures)} scans failed")
+
+    def _run(self, name: str) -> Scored:
+        if name not in self._scored:
+            raise ValueError(f"no run {name}; there are {', '.join(self._scored)}")
+        return self._scored[name]
+
+    def title(self, name: str) -> str:
+        return f"`{name}`" + " (leaking)" * self._run(name).predictions.leaking
+
+    def group(self, name: str, against: str | None, data: str, subset: str) -> Group | PairedGroup:
+        if (name, against) not in self._reports:
+            scored = self._run(name)
+            self._reports[name, against] = compare(self._run(against), scored) if against else measure(scored)
+        report = self._reports[name, against]
+        scopes = {**report.by_data, ALL: report.overall}
+        if subset not in scopes.get(data, {}):
+            raise ValueError(f"{name} has no {subset} of {data}; its data are {', '.join(scopes)}")
+        return scopes[data][subset]
+
+
+def _text(book: Book, request: Request, name: str, data: str, subset: str, shown: str) -> str:
+    figure, _, other_data = shown.partition("@")
+    group = book.group(name, request.against, other_data or data, subset)
+    if figure in ("slices", "people"):
+        return f"{getattr(group, figure):,}"
+    found = (group.by_person if request.by == "person" else group.by_slice).get(figure)
+    if found is None and not figure.startswith("class/"):
+        raise ValueError(f"no figure {figure}")
+    one = change_cell(figure, found) if isinstance(found, Difference) else cell(figure, found)
+    return f"{one.text} ({one.detail})" if one.detail else one.text
+
+
+def _column_title(shown: str) -> str:
+    figure, _, data = shown.partition("@")
+    words = TITLES.get(figure) or figure.removeprefix("class/").replace("/", ", ").replace("_", " ").capitalize()
+    return f"{words}, `{data}`" if data and data != ALL else words
+
+
+def table(book: Book, request: Request) -> str:
+    """Markdown. A line's title names what sets it apart from the others, and always a run that leaks."""
+    grid = [["", *map(_column_title, request.show)]]
+    for name, data, subset in product(request.runs, request.data, request.subsets):
+        words = [book.title(name)] * (len(request.runs) > 1 or "(leaking)" in book.title(name))
+        words += ["all data" if data == ALL else f"`{data}`"] * (len(request.data) > 1)
+        words += [subset_words(subset)] * (len(request.subsets) > 1)
+        title = ", ".join(words) or book.title(name)
+        title += f" less {book.title(request.against)}" if request.against else ""
+        grid.append([title, *(_text(book, request, name, data, subset, shown) for shown in request.show)])
+    head, *rows = grid if request.rows == "runs" else map(list, zip(*grid, strict=True))
+    return "".join(f"| {' | '.join(row)} |\n" for row in [head, ["---"] * len(head), *rows])
+
+
+def _filled(book: Book, page: Path, block: re.Match[str]) -> str:
+    try:
+        request = Request.model_validate(dict(setting.partition("=")[::2] for setting in block[2].split()))
+        return f"{block[1]}\n{table(book, request)}\n{block[3]}"
+    except ValueError as error:
+        first = error.errors()[0] if isinstance(error, ValidationError) else None
+        cause = f"{first['loc'][0]}: {first['msg']}" if first else error
+        raise UsageError(f"{page}, line {block.string.count(chr(10), 0, block.start()) + 1}: {cause}") from error
+
+
+def command(
+    data: Annotated[list[Path], typer.Option(help="Labelled scans; repeat for every set that was predicted.")],
+    results: Annotated[Path, typer.Option(help="A folder for each run.")] = ROOT / "benchmarks" / "results",
+    page: Annotated[list[Path] | None, typer.Option(help="Default: README.md and docs/*.md.")] = None,
+) -> None:
+    """Rescore the committed predictions and rewrite the tables between the pages' markers.
+
+    Example: python benchmarks/figures.py --data figshare --data tumor_free --data volumes --data br35h
+    """
+    pages = {path: path.read_text("utf-8") for path in page or [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+    for path, text in pages.items():
+        if len(BLOCK.findall(text)) != len(re.findall("^<!-- figures", text, re.MULTILINE)):
+            raise UsageError(f"{path}: a figures marker lacks its closing comment")
+    book = Book(results, data)
+    rewritten = {path: BLOCK.sub(partial(_filled, book, path), text) for path, text in pages.items()}
+    for path, text in rewritten.items():
+        if text != pages[path]:
+            write_file(path, text)
+            typer.echo(f"Rewrote {path}")
+
+
+if __name__ == "__main__":
+    run(command)
