@@ -4,13 +4,11 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import Path
 
 import numpy as np
 from reportlab.platypus import CondPageBreak, Flowable, KeepTogether, Spacer
 
 from tumordet.datasets.boxes import Box
-from tumordet.datasets.files import write_file
 from tumordet.datasets.labelled.labels import NO_TUMOR
 from tumordet.datasets.scan import Scan
 from tumordet.detector.results import ModelInfo, ScanResult, SliceResult
@@ -43,15 +41,10 @@ class Section:
 
     scan: Scan | None  # None for an input that could not be read
     result: ScanResult
-    heat: Heat
+    heat: Heat  # asked only for the slices that are pictured
     verdicts: dict[int, str] = field(default_factory=dict)  # the reader's, by the number of the row
     boxes: list[tuple[int, Box, str]] = field(default_factory=list)  # drawn by the reader: slice, box and type
     tumor_free: int = 0  # the number of slices that the reader marked so
-
-
-def write_report(path: Path, scan: Scan, result: ScanResult, model_info: ModelInfo, heat: Heat) -> None:
-    """Write one scan's report. `heat` is asked only for the slices shown: pass `partial(detector.heat, scan)`."""
-    write_file(path, report_bytes([Section(scan, result, heat)], model_info))
 
 
 def report_bytes(

@@ -57,7 +57,7 @@ def panels(pictures: dict[str, np.ndarray]) -> Table:
     for title, picture in pictures.items():
         encoded = BytesIO()
         Picture.fromarray(picture).save(encoded, "JPEG", quality=92, subsampling=0)
-        image = Image(encoded, column - 1.5 * mm, 1.4 * column, kind="proportional", hAlign="LEFT")
+        image = Image(encoded, column - 1.5 * mm, 1.25 * column, kind="proportional", hAlign="LEFT")
         cells.append([image, Spacer(0, 2), *text(title, SMALL)])
     style = [("VALIGN", (0, 0), (-1, -1), "TOP"), *((f"{e}PADDING", (0, 0), (-1, -1), 0) for e in ("LEFT", "RIGHT"))]
     return Table([cells], [column] * len(cells), style=style)

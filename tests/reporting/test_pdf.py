@@ -8,7 +8,7 @@ from support import scans
 from support.fakes import fake_detector, head
 from support.serving import api, new_case, review
 from tumordet.datasets.reading import read_scan
-from tumordet.reporting.pdf import Section, report_bytes, write_report
+from tumordet.reporting.pdf import Section, report_bytes
 
 pytestmark = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs Poppler's pdftotext")
 
@@ -32,8 +32,7 @@ def test_a_volumes_report_has_its_measurements_four_pictures_and_the_limits(tmp_
         asked.append(index)
         return detector.heat(scan, index)
 
-    write_report(tmp_path / "report.pdf", scan, detector.predict(scan), detector.info, heat)
-    content = (tmp_path / "report.pdf").read_bytes()
+    content = report_bytes([Section(scan, detector.predict(scan), heat)], detector.info)
     millilitres = mask.sum() * 0.9 * 0.7 * 4 / 1000
     expected = ["glioma", "High confidence", f"{millilitres:.1f} ml", "right, slices 3 to 5", "Heat map (Grad-CAM)"]
     expected += ["Not reviewed", "Model fake (fake), version 0", "not a diagnosis", "knows only these types"]

@@ -159,6 +159,24 @@ def test_a_review_is_saved_in_the_files_pixels_and_leaves_as_a_report_and_a_set(
     assert page.locator("img").count() == 1
 
 
+def test_only_slices_that_were_on_screen_are_marked_together(page, server):
+    choose(page, scans.nifti_image(scans.phantom(lesion_slices=(2,))[0]).to_bytes(), "a.nii")
+    for key, number in [("0", 3), ("ArrowUp", 2), ("End", 6)]:
+        page.keyboard.press(key)
+        expect(page.locator("#position")).to_have_text(f"Slice {number} / 6")
+    page.get_by_role("button", name="None on 2 viewed slices").click()
+    page.get_by_role("button", name="Mark them").click()
+    assert [mark["slice"] for mark in stored(page, server)["review"]["tumor_free"]] == [1, 5]
+
+    volume = page.url
+    choose(page, png())
+    expect(page.locator("#position")).to_have_text("Slice 1 / 1")
+    expect(page.locator("#worklist [aria-current=true]")).not_to_have_attribute("href", f"#{volume.partition('#')[2]}")
+    page.keyboard.press("j")
+    expect(page).to_have_url(volume)
+    expect(page.locator("#ticks .settled")).to_have_count(2)
+
+
 def test_a_dropped_picture_is_reviewed_and_deleted_by_keyboard_in_a_narrow_window(page, server):
     page.set_viewport_size({"width": 360, "height": 700})
     transfer = page.evaluate_handle(
