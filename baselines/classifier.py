@@ -1,0 +1,79 @@
+"""What the four baselines share at work on one slice: each classifies the whole slice, and some also outline."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tumordet.datasets.boxes import box_of
+from tumordet.datasets.labelled.labels import NO_TUMOR
+from tumordet.datasets.prepare import prepare
+from tumordet.datasets.scan import Slice
+from tumordet.detector.detections import softmax
+from tumordet.detector.model import FINDING_FROM, Detail, Detection, Manifest, Reading, Stage
+from tumordet.detector.runtime import Graph
+from tumordet.detector.settings import Section
+
+BLANK = "this slice is blank"
+
+
+class Settings(Section):
+    """Each baseline extends this with its preprocessing."""
+
+    size: int
+    labels: list[str]  # of the logits: those that training saw, in the order of the classes, and no_tumor last
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What a baseline makes of the prepared square."""
+
+    logits: np.ndarray  # (labels,)
+    steps: dict[str, np.ndarray]  # uint8 images on the way, by title
+    mask: np.ndarray | None = None  # bool, covering the square
+    grad_cam: np.ndarray | None = None  # (labels, rows, columns), covering the square, before its ReLU
+
+
+def grey_levels(image: np.ndarray) -> np.ndarray:
+    """From 0 to 1, to uint8, rounded as the cache of training examples rounds."""
+    return np.rint(image * 255).astype(np.uint8)
+
+
+def run_network(network: Graph, image: np.ndarray) -> list[np.ndarray]:
+    """Its outputs for one uint8 image."""
+    return [output[0].copy() for output in network(image[None, None] / np.float32(255))]
+
+
+class Classifier(ABC):
+    def __init__(self, manifest: Manifest, settings: Settings) -> None:
+        self.size, self.labels = settings.size, settings.labels
+        self.names = [*manifest.classes, NO_TUMOR]
+
+    @abstractmethod
+    def look(self, image: np.ndarray) -> Sight:
+        """`image` is the prepared square, as uint8."""
+
+    def pictures(self, sight: Sight, reading: Reading, image: Slice) -> dict[str, Stage]:
+        return {title: Stage(step / np.float32(255)) for title, step in sight.steps.items()}
+
+    def heat_of(self, logits: np.ndarray, grad_cam: np.ndarray) -> np.ndarray:
+        """Grad-CAM for the likeliest tumour type, from 0 to 1."""
+        types = len(self.labels) - (NO_TUMOR in self.labels)
+        heat = np.maximum(grad_cam[logits[:types].argmax()], 0)
+        return heat / max(heat.max(), 1e-12)
+
+    def read(self, image: Slice, detail: Detail) -> Reading:
+        prepared = prepare(image, self.size)
+        sight = self.look(grey_levels(prepared.image))
+        probabilities = np.zeros(len(self.names))
+        probabilities[[self.names.index(label) for label in self.labels]] = softmax(sight.logits)
+        score, detections, heat = min(float(probabilities[:-1].sum()), 1.0), [], None
+        if sight.mask is not None and score >= FINDING_FROM:
+            mask = prepared.plane_to_slice(sight.mask.astype(np.float32)) >= 0.5
+            if mask.any():
+                detections = [Detection(box_of(mask), score, probabilities[:-1] / score, mask)]
+        if sight.grad_cam is not None and detail != "findings":
+            heat = prepared.plane_to_slice(self.heat_of(sight.logits, sight.grad_cam))
+            heat /= max(heat.max(), 1e-12)
+        reading = Reading(probabilities, detections, None if prepared.image.any() else BLANK, heat=heat)
+        return replace(reading, stages=self.pictures(sight, reading, image)) if detail == "pictures" else reading

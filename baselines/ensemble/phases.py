@@ -1,0 +1,114 @@
+"""The two phases of the paper's Table 4: the head alone, then the backbones' tops with it."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from pydantic import Field
+from sklearn.metrics import f1_score
+from torch import Tensor
+from torch.nn import functional
+
+from tumordet.baselines.ensemble.network import Network
+from tumordet.baselines.training.batches import Augment, Batch, as_images
+from tumordet.baselines.training.material import Slices
+from tumordet.detector.config import LoopConfig
+from tumordet.detector.settings import Section
+from tumordet.detector.training.loop import Course
+from tumordet.detector.training.machine import Machine
+
+
+class WarmUp(Section):
+    epochs: int = Field(10, gt=0)
+    learning_rate: float = Field(1e-3, gt=0)
+    views: int = Field(4, gt=0)  # augmented forms of each slice, whose features are worked out once
+
+
+class FineTuning(LoopConfig):
+    learning_rate: float = Field(gt=0)
+    l2: float = Field(1e-4, ge=0)
+    plateau_patience: int = Field(5, gt=0)  # epochs without a lower validation loss, before the rate is cut
+    plateau_factor: float = Field(0.5, gt=0, le=1)
+    stopping_patience: int = Field(10, gt=0)  # the same, before training stops
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Runs a network on many images, without learning."""
+
+    machine: Machine
+    config: LoopConfig
+
+    def __call__(self, function: Callable[[Tensor], Tensor], images: Iterable[np.ndarray]) -> Iterator[Tensor]:
+        device, precision, rest = self.machine.device, self.machine.precision, iter(images)
+        mixed = self.config.accelerate and precision != torch.float32
+        while chunk := list(islice(rest, 16)):
+            with torch.no_grad(), torch.autocast(device.type, precision, enabled=mixed):
+                outputs = function(as_images(chunk).to(device))
+            yield outputs.float().cpu()
+
+
+def views_of(slices: Slices, augment: Augment, views: int, seed: int) -> Iterator[np.ndarray]:
+    """Every slice, then every slice again, and so on."""
+    rng = np.random.default_rng(seed)
+    return (augment.apply(rng, slices[index % len(slices)]) for index in range(views * len(slices)))
+
+
+@dataclass(frozen=True)
+class FeatureBatches:
+    file: Path  # the features of `views_of` the slices
+    targets: np.ndarray
+
+    def __call__(self, rngs: list[Generator], progress: float) -> Batch:
+        features = np.load(self.file, mmap_mode="r")
+        drawn = np.array([rng.integers(len(features)) for rng in rngs])
+        return Batch(torch.from_numpy(features[drawn]), torch.from_numpy(self.targets[drawn % len(self.targets)]))
+
+
+@dataclass(kw_only=True)
+class Validated(Course):
+    """The validation loss cuts the rate and stops training; macro F1 chooses the weights. Without people to
+    validate on, every epoch runs and the last is kept."""
+
+    network: Network
+    config: FineTuning
+    holdout: Slices
+    machine: Machine
+
+    def validate(self) -> tuple[float, float]:
+        """The loss and macro F1."""
+        images = (self.holdout[index] / np.float32(255) for index in range(len(self.holdout)))
+        logits = torch.cat(list(Runner(self.machine, self.config)(self.network, images)))
+        targets = self.holdout.targets
+        loss = functional.cross_entropy(logits, torch.from_numpy(targets))
+        return float(loss), float(f1_score(targets, logits.argmax(1), labels=np.unique(targets), average="macro"))
+
+    def after_epoch(self) -> dict[str, float]:
+        if not len(self.holdout):
+            return {}
+        self.objective.eval()
+        # Each process has its own batch statistics, and all must make the same choices.
+        loss, f1 = self.machine.from_leader(self.validate() if self.machine.leads else (0.0, 0.0))
+        state = self.state
+        if (f1, -loss) > state.get("best", (-1.0, 0.0)):
+            learning = {name: x for name, x in self.network.state_dict().items() if ".base." not in name}
+            state.update(best=(f1, -loss), weights={name: x.clone() for name, x in learning.items()})
+        if loss < state.get("least_loss", math.inf):
+            state.update(least_loss=loss, stale=0)
+        else:
+            state["stale"] = state.get("stale", 0) + 1
+            if state["stale"] % self.config.plateau_patience == 0:
+                for group in self.optimizer.param_groups:
+                    group["lr"] *= self.config.plateau_factor
+        return {"validation_loss": loss, "validation_f1": f1}
+
+    def finished_early(self) -> bool:
+        return self.state.get("stale", 0) >= self.config.stopping_patience
+
+    def best_weights(self) -> dict[str, Tensor]:
+        return self.network.state_dict() | self.state.get("weights", {})

@@ -1,0 +1,48 @@
+"""One slice through both branches, which meet in the explanation."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tumordet.baselines import classifier
+from tumordet.baselines.classifier import Classifier, Sight, run_network
+from tumordet.baselines.fuzzy_cnn.images import Preprocessing, Segmentation
+from tumordet.datasets.scan import Slice
+from tumordet.detector.model import Manifest, Reading, Stage
+from tumordet.detector.runtime import Graph
+from tumordet.reporting.wording import label_words, percent
+
+
+class Settings(classifier.Settings):
+    preprocessing: Preprocessing
+    segmentation: Segmentation
+
+
+class FuzzyCnn(Classifier):
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.settings = Settings.model_validate(manifest.settings)
+        self.network = Graph(folder / "network.onnx")
+        super().__init__(manifest, self.settings)
+
+    def look(self, image: np.ndarray) -> Sight:
+        enhanced = self.settings.preprocessing.apply(image)
+        logits, grad_cam = run_network(self.network, enhanced)
+        return Sight(logits, {"Input": enhanced}, self.settings.segmentation.apply(enhanced), grad_cam)
+
+    def pictures(self, sight: Sight, reading: Reading, image: Slice) -> dict[str, Stage]:
+        """The paper's four panels. The mask hides any heat elsewhere, so the reading's own heat is left whole."""
+        assert sight.mask is not None and sight.grad_cam is not None
+        grey = sight.steps["Input"] / np.float32(255)
+        heat = cv2.resize(self.heat_of(sight.logits, sight.grad_cam), grey.shape) * sight.mask
+        title = f"Overlay: {label_words(self.names[reading.probabilities.argmax()])}"
+        title += f" {percent(reading.probabilities.max())}"
+        for finding in reading.detections:
+            area = np.sum(finding.mask)
+            title += f", {area * np.prod(image.spacing):,.0f} mm²" if image.spacing else f", {area:,} pixels"
+        return {
+            "Input": Stage(grey),
+            "Fuzzy mask": Stage(sight.mask.astype(np.float32)),
+            "Grad-CAM in the mask": Stage(heat),
+            title: Stage(0.5 * grey + 0.5 * heat, regions=sight.mask.view(np.uint8)),
+        }

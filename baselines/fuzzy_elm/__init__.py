@@ -1,0 +1,1 @@
+"""Intuitionistic fuzzy c-means, texture features and an extreme learning machine."""

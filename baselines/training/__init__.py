@@ -1,0 +1,1 @@
+"""What training the baselines shares. Predicting never imports this."""
