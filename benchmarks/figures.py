@@ -63,8 +63,13 @@ class Book:
             raise ValueError(f"no run {name}; there are {', '.join(self._scored)}")
         return self._scored[name]
 
-    def title(self, name: str) -> str:
-        return f"`{name}`" + " (leaking)" * self._run(name).predictions.leaking
+    def caveat(self, name: str, subset: str) -> str:
+        """What must be said wherever the run's figures appear."""
+        predictions = self._run(name).predictions
+        words = ["leaking"] if predictions.leaking else []
+        if predictions.missing_folds and not subset.startswith("fold"):
+            words.append(f"fold {', '.join(str(part.fold) for part in predictions.parts)} only")
+        return f" ({'; '.join(words)})" if words else ""
 
     def group(self, name: str, against: str | None, data: str, subset: str) -> Group | PairedGroup:
         if (name, against) not in self._reports:
@@ -96,14 +101,14 @@ def _column_title(shown: str) -> str:
 
 
 def table(book: Book, request: Request) -> str:
-    """Markdown. A line's title names what sets it apart from the others, and always a run that leaks."""
+    """Markdown. A line's title names what sets it apart from the others, and always a run with a caveat."""
     grid = [["", *map(_column_title, request.show)]]
     for name, data, subset in product(request.runs, request.data, request.subsets):
-        words = [book.title(name)] * (len(request.runs) > 1 or "(leaking)" in book.title(name))
+        runs = [f"`{one}`{book.caveat(one, subset)}" for one in (name, request.against) if one]
+        words = [" less ".join(runs)] if len(request.runs) > 1 or runs != [f"`{name}`"] else []
         words += ["all data" if data == ALL else f"`{data}`"] * (len(request.data) > 1)
         words += [subset_words(subset)] * (len(request.subsets) > 1)
-        title = ", ".join(words) or book.title(name)
-        title += f" less {book.title(request.against)}" if request.against else ""
+        title = ", ".join(words) or runs[0]
         grid.append([title, *(_text(book, request, name, data, subset, shown) for shown in request.show)])
     head, *rows = grid if request.rows == "runs" else map(list, zip(*grid, strict=True))
     return "".join(f"| {' | '.join(row)} |\n" for row in [head, ["---"] * len(head), *rows])

@@ -34,7 +34,7 @@ class Calls:
 
     @property
     def answered(self) -> np.ndarray:
-        return self.probabilities.any(1)
+        return self.probabilities.sum(1) > 0
 
     @property
     def likeliest(self) -> np.ndarray:

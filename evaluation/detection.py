@@ -56,7 +56,7 @@ def lesion_figures(outcomes: Outcomes, slice_sample: Sample) -> dict[str, Draws]
     with_lesions = counted & (scans["true"] > 0)
     weights = sample.weights(with_lesions)
     true = sample.totals(weights * scans["true"])[:, 0]
-    figures = {}
+    figures: dict[str, Draws] = {}
     for stage, name in enumerate(RULE_STAGES):
         found = sample.figure(ratio(sample.totals(weights * scans["found"][:, stage])[:, 0], true), with_lesions)
         if not sample.by_person:

@@ -92,7 +92,7 @@ class Sample:
 
     def figure(self, values: np.ndarray, where: np.ndarray, count: int | None = None) -> Draws:
         """Wrap the values of a figure that is made of the rows `where`. One person gives no interval."""
-        people = np.count_nonzero(np.bincount(self.people[where]))
+        people = int(np.count_nonzero(np.bincount(self.people[where])))
         return Draws(values if people > 1 else values[:1], people if self.by_person else int(where.sum()), count)
 
     def mean(self, values: np.ndarray, where: np.ndarray) -> Draws:

@@ -16,7 +16,7 @@ from tumordet.evaluation.tables import class_words
 from tumordet.reporting.lettering import WHITE
 from tumordet.reporting.overlay import draw_box, draw_outline, draw_slice
 from tumordet.reporting.view import View
-from tumordet.reporting.wording import label_words, percent
+from tumordet.reporting.wording import percent
 
 CASES = 8
 SIDE = 448
@@ -84,7 +84,8 @@ def _case(labelled: LabelledScan, result: SliceResult, dice: float) -> Case:
     likeliest, probability = max(result.probabilities.items(), key=lambda pair: pair[1])
     lines = [
         f"Labelled: {class_words(truth.label)}",
-        f"Model: {label_words(likeliest)} {percent(probability)}" + ("" if np.isnan(dice) else f", Dice {dice:.2f}"),
+        f"Likeliest: {class_words(likeliest)} {percent(probability)}"
+        + ("" if np.isnan(dice) else f", Dice {dice:.2f}"),
     ]
     source = labelled.source + (f", slice {result.index}" if len(scan) > 1 else "")
     return Case(f"data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}", source, lines)

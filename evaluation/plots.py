@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Callable
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -21,7 +22,7 @@ from tumordet.evaluation.tables import class_words
 
 COLOURS = ["#d98a00", "#1f8fd0", "#d2549c", "#12a377", "#8a7fe8", "#a89b00", "#b5502f", "#3b5b92"]
 GREY = "#6b7480"
-STYLE = {
+STYLE: dict[Any, Any] = {
     "font.size": 9,
     "font.sans-serif": ["Helvetica", "Arial", "DejaVu Sans"],
     "svg.fonttype": "none",
@@ -45,11 +46,13 @@ Curve = tuple[str, str, np.ndarray, np.ndarray]  # name, colour, x, y
 
 def plots(outcomes: Outcomes) -> dict[str, str]:
     """By title, leaving out what cannot be plotted."""
-    questions = _questions(outcomes)
-    roc = [(name, colour, *roc_curve(true, scores)[:2]) for name, colour, true, scores in questions]
-    precision = [
-        (name, colour, *precision_recall_curve(true, scores)[1::-1]) for name, colour, true, scores in questions
-    ]
+    roc: list[Curve] = []
+    precision: list[Curve] = []
+    for name, colour, true, scores in _questions(outcomes):
+        false_rates, true_rates, _ = roc_curve(true, scores)
+        precisions, recalls, _ = precision_recall_curve(true, scores)
+        roc.append((name, colour, false_rates, true_rates))
+        precision.append((name, colour, recalls, precisions))
     dice = outcomes.slices["dice"][~np.isnan(outcomes.slices["dice"]) & outcomes.gives_masks]
     boxes, recall, bins = _box_curves(outcomes), proposal_recall(outcomes), _reliability_bins(outcomes)
     drawings: list[tuple[str, int, Callable[[Axes], None]]] = [

@@ -10,8 +10,7 @@ import numpy as np
 from tumordet.datasets.errors import InputError, UsageError
 from tumordet.datasets.files import write_file
 from tumordet.datasets.labelled.folds import FOLDS, Split
-from tumordet.datasets.labelled.labels import LabelledScan, LabelledSet
-from tumordet.datasets.parallel import ordered_map
+from tumordet.datasets.labelled.labels import LabelledSet
 from tumordet.detector import Detector
 from tumordet.detector.model import FINGERPRINTS, find_model
 from tumordet.detector.results import ScanResult, write_results
@@ -84,14 +83,8 @@ def predict(model: str, labelled: LabelledSet, out: Path, advance: Callable[[], 
     """Keep the model's predictions and fingerprints in `out`, where `find_predictions` finds them again."""
     detector = Detector.load(model)
 
-    def one(scan: LabelledScan) -> ScanResult:
-        try:
-            return detector.predict(scan.load()[0], evaluation=True).model_copy(update={"source": scan.source})
-        except InputError as error:
-            return ScanResult(source=scan.source, error=error.cause)
-
     def results() -> Iterator[ScanResult]:
-        for result in ordered_map(one, labelled.scans):
+        for result in detector.predict_labelled(labelled.scans):
             advance()
             yield result
 

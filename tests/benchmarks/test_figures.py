@@ -45,7 +45,8 @@ def test_only_what_lies_between_the_markers_is_rewritten(rewrite):
 
 def test_paired_differences_with_a_row_for_each_figure(rewrite):
     lines = rewrite("runs=a.person against=b.slice show=dice rows=figures")
-    assert lines[3:6:2] == ["|  | `a.person` less `b.slice` (leaking) |", "| Dice | +0.000 |"]
+    assert lines[3] == "|  | `a.person` (fold 1, 2 only) less `b.slice` (leaking; fold 2 only) |"
+    assert lines[5] == "| Dice | +0.000 |"
 
 
 @pytest.mark.parametrize(
