@@ -22,7 +22,7 @@ FAILURES_SHOWN = 20
 def command(
     runs: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[RUN] [RUN_B]", help="A training run or a folder of predictions; two are compared."),
+        typer.Argument(metavar="RUN", help="A training run or a folder of predictions; two are compared."),
     ] = None,
     data: Annotated[
         list[Path] | None, typer.Option(help="Labelled scans; repeat for several. Default: the run's own.")
