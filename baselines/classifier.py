@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -45,8 +46,11 @@ def run_network(network: Graph, image: np.ndarray) -> list[np.ndarray]:
 
 
 class Classifier(ABC):
-    def __init__(self, manifest: Manifest, settings: Settings) -> None:
-        self.size, self.labels = settings.size, settings.labels
+    settings_type: type[Settings]
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.settings = self.settings_type.model_validate(manifest.settings)
+        self.size, self.labels = self.settings.size, self.settings.labels
         self.names = [*manifest.classes, NO_TUMOR]
 
     @abstractmethod
@@ -77,3 +81,9 @@ class Classifier(ABC):
             heat /= max(heat.max(), 1e-12)
         reading = Reading(probabilities, detections, None if prepared.image.any() else BLANK, heat=heat)
         return replace(reading, stages=self.pictures(sight, reading, image)) if detail == "pictures" else reading
+
+
+class NetworkClassifier(Classifier):
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        super().__init__(manifest)
+        self.network = Graph(folder / "network.onnx")

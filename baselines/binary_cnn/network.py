@@ -12,8 +12,9 @@ from timm.layers import BatchNormAct2d
 from torch import Tensor, nn
 from torch.nn import functional
 
-_CHANNELS = (1, 32, 64, 64)
+_CHANNELS = (1, 32, 64, 64)  # multiples of 8, so that every layer fills whole bytes
 _KERNELS = (5, 3, 3)
+_SIGNS_OF_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1) * np.float32(2) - 1
 
 
 class Signs(nn.Module):
@@ -21,13 +22,13 @@ class Signs(nn.Module):
 
     def __init__(self, *shape: int) -> None:
         super().__init__()
-        self.real = nn.Parameter(torch.empty(shape).uniform_(-1, 1))
-        self.stochastic = False
+        self.real = nn.Parameter(torch.empty(math.prod(shape)).uniform_(-1, 1))
+        self.shape, self.stochastic = shape, False
 
     def forward(self) -> Tensor:
         """The paper's equation 5, or its 6 and 7: +1 with probability (real + 1) / 2."""
         threshold = torch.empty_like(self.real).uniform_(-1, 1) if self.stochastic and self.training else 0
-        return torch.where(self.real >= threshold, 1.0, -1.0) + (self.real - self.real.detach())
+        return (torch.where(self.real >= threshold, 1.0, -1.0) + (self.real - self.real.detach())).view(self.shape)
 
 
 class PackedSigns(nn.Module):
@@ -37,11 +38,10 @@ class PackedSigns(nn.Module):
         super().__init__()
         self.shape = shape
         self.bits: Tensor
-        self.register_buffer("bits", torch.zeros(math.ceil(math.prod(shape) / 8), dtype=torch.uint8))
+        self.register_buffer("bits", torch.zeros(math.prod(shape) // 8, dtype=torch.uint8))
 
     def forward(self) -> Tensor:
-        signs = torch.from_numpy(np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1) * np.float32(2) - 1)
-        return signs[self.bits.long()].flatten()[: math.prod(self.shape)].reshape(self.shape)
+        return torch.from_numpy(_SIGNS_OF_BYTE)[self.bits.long()].reshape(self.shape)
 
 
 class _Block(nn.Module):
@@ -55,11 +55,11 @@ class _Block(nn.Module):
 
 
 class _Dense(nn.Module):
-    """Its one real factor, a label, brings a sum of thousands of terms down to the size of a logit."""
+    """A real factor for each label brings its sum of thousands of terms down to the size of a logit."""
 
     def __init__(self, weights: nn.Module, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.weights, self.unit = weights, 1 / inputs**0.75
+        self.weights, self.unit = weights, inputs**-0.75
         self.factor, self.bias = nn.Parameter(torch.ones(outputs)), nn.Parameter(torch.zeros(outputs))
 
     def forward(self, x: Tensor) -> Tensor:
@@ -91,13 +91,9 @@ def packed(network: Network) -> Network:
     return copy.eval()
 
 
-def unpacked(state: dict[str, Tensor], like: Network) -> dict[str, Tensor]:
-    """A packed network's weights, with real numbers halfway to each sign, where they fit the shapes of `like`."""
-    state = dict(state)
-    for name, module in like.named_modules():
-        if isinstance(module, Signs):
-            stored, bits = PackedSigns(*module.real.shape), state.pop(f"{name}.bits")
-            if stored.bits.shape == bits.shape:
-                stored.bits = bits
-                state[f"{name}.real"] = stored() / 2
+def unpacked(stored: dict[str, Tensor]) -> dict[str, Tensor]:
+    """A packed network's weights, to train on from: each real number starts halfway to its sign."""
+    state = dict(stored)
+    for name in [name for name in state if name.endswith(".bits")]:
+        state[name.replace(".bits", ".real")] = torch.from_numpy(_SIGNS_OF_BYTE[state.pop(name).numpy()].ravel() / 2)
     return state

@@ -46,7 +46,7 @@ def train(job: Job) -> tuple[dict[str, Any], float]:
     torch.manual_seed(config.seed)
     network = Network(len(material.training[0]), len(material.labels))
     if job.init:
-        start_from(network, unpacked(read_weights(job.init), network), job.init, material.labels)
+        start_from(network, unpacked(read_weights(job.init)), job.init, material.labels)
     course = _Clipped(
         CrossEntropy(network).to(job.machine.device),
         torch.optim.Adam(network.parameters()),

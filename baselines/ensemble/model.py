@@ -1,27 +1,22 @@
 """One slice through both backbones. The paper's three tiers of confidence are those of every model here."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
 
 from tumordet.baselines import classifier
-from tumordet.baselines.classifier import Classifier, Sight, run_network
+from tumordet.baselines.classifier import NetworkClassifier, Sight, run_network
 from tumordet.baselines.ensemble.images import Preprocessing
 from tumordet.datasets.scan import Slice
-from tumordet.detector.model import Manifest, Reading, Stage
-from tumordet.detector.runtime import Graph
+from tumordet.detector.model import Reading, Stage
 
 
 class Settings(classifier.Settings):
     preprocessing: Preprocessing
 
 
-class Ensemble(Classifier):
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self.settings = Settings.model_validate(manifest.settings)
-        self.network = Graph(folder / "network.onnx")
-        super().__init__(manifest, self.settings)
+class Ensemble(NetworkClassifier):
+    settings: Settings
+    settings_type = Settings
 
     def look(self, image: np.ndarray) -> Sight:
         steps = self.settings.preprocessing.steps(image)

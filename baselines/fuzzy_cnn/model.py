@@ -1,16 +1,13 @@
 """One slice through both branches, which meet in the explanation."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
 
 from tumordet.baselines import classifier
-from tumordet.baselines.classifier import Classifier, Sight, run_network
+from tumordet.baselines.classifier import NetworkClassifier, Sight, run_network
 from tumordet.baselines.fuzzy_cnn.images import Preprocessing, Segmentation
 from tumordet.datasets.scan import Slice
-from tumordet.detector.model import Manifest, Reading, Stage
-from tumordet.detector.runtime import Graph
+from tumordet.detector.model import Reading, Stage
 from tumordet.reporting.wording import label_words, percent
 
 
@@ -19,11 +16,9 @@ class Settings(classifier.Settings):
     segmentation: Segmentation
 
 
-class FuzzyCnn(Classifier):
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self.settings = Settings.model_validate(manifest.settings)
-        self.network = Graph(folder / "network.onnx")
-        super().__init__(manifest, self.settings)
+class FuzzyCnn(NetworkClassifier):
+    settings: Settings
+    settings_type = Settings
 
     def look(self, image: np.ndarray) -> Sight:
         enhanced = self.settings.preprocessing.apply(image)
@@ -37,8 +32,8 @@ class FuzzyCnn(Classifier):
         heat = cv2.resize(self.heat_of(sight.logits, sight.grad_cam), grey.shape) * sight.mask
         title = f"Overlay: {label_words(self.names[reading.probabilities.argmax()])}"
         title += f" {percent(reading.probabilities.max())}"
-        for finding in reading.detections:
-            area = np.sum(finding.mask)
+        if reading.detections and (found := reading.detections[0].mask) is not None:
+            area = found.sum()
             title += f", {area * np.prod(image.spacing):,.0f} mm²" if image.spacing else f", {area:,} pixels"
         return {
             "Input": Stage(grey),

@@ -38,10 +38,12 @@ class Settings(classifier.Settings):
 
 
 class FuzzyElm(Classifier):
+    settings: Settings
+    settings_type = Settings
+
     def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self.settings = Settings.model_validate(manifest.settings)
+        super().__init__(manifest)
         self.score = self.settings.learner.open(safetensors.numpy.load_file(folder / ARRAYS))
-        super().__init__(manifest, self.settings)
 
     def look(self, image: np.ndarray) -> Sight:
         settings = self.settings

@@ -33,7 +33,7 @@ class Augment(Section):
         moved = cv2.warpAffine(image, matrix, image.shape, flags=interpolation)
         changed = moved[:: down if self.upside_down else 1, ::across] * np.float32((1 + brightness) / 255)
         if self.noise:
-            changed += rng.standard_normal(image.shape, np.float32) * np.float32(self.noise)
+            changed = changed + rng.standard_normal(image.shape, np.float32) * np.float32(self.noise)
         return changed.clip(0, 1)
 
 

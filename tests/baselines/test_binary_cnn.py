@@ -37,7 +37,7 @@ def test_a_wide_bright_patch_survives_and_a_thin_one_does_not():
 def test_signs_and_their_stochastic_form():
     torch.manual_seed(0)
     signs = Signs(4, 5000)
-    signs.real.data[:] = torch.tensor([-1, -0.5, 0, 0.8])[:, None]
+    signs.real.data.view(4, -1)[:] = torch.tensor([-1, -0.5, 0, 0.8])[:, None]
     assert signs().mean(1).tolist() == [-1, -1, 1, 1]
     signs.stochastic = True
     drawn = signs()
