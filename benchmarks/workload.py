@@ -58,7 +58,7 @@ class Workload:
         (folder / "images").mkdir()
         (folder / "masks").mkdir()
 
-        def write(number: int) -> tuple[str, str, str]:
+        def write(number: int) -> tuple[str, ...]:
             lap, at = divmod(number * max(len(scans), count) // count, len(scans))
             labelled, person = scans[at]
             scan, truths = labelled.load()
@@ -69,10 +69,10 @@ class Workload:
             picture = folder / "images" / f"{number:05}.jpg"
             cv2.imwrite(picture, _turned(pixels, 7 * lap))
             cv2.imwrite(self.mask_of(picture), _turned(np.any(masks, 0) * np.uint8(255), 7 * lap))
-            return picture.name, labelled.label, f"{person} lap {lap}"
+            return f"images/{picture.name}", f"masks/{picture.stem}.png", labelled.label, f"{person} lap {lap}"
 
         with (folder / "index.csv").open("w", newline="") as index:
-            csv.writer(index).writerows([("file", "type", "person"), *ordered_map(write, range(count))])
+            csv.writer(index).writerows([("file", "mask", "label", "person"), *ordered_map(write, range(count))])
         return folder
 
     def stack(self, depth: int, side: int) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 
 from tumordet.proposals.compiling import helper, kernel
 from tumordet.proposals.regions import AREA, CONTRAST, LENGTH, SQUARES, SUM, RegionGraph, region_graph
-from tumordet.proposals.superpixels import MIN_SIZE, SCALE, SHRINK, SIGMA, reduced, segment
+from tumordet.proposals.superpixels import MIN_SIZE, SCALE, halved, segment
 
 
 class Similarity(NamedTuple):
@@ -25,36 +25,29 @@ class Similarity(NamedTuple):
     contact: float = 0.0  # how short the shared border is for the smaller region's size
 
 
-# Chosen one after the other for the recall that each adds to the pool.
-SIMILARITIES = (
-    Similarity(grey=0.46, texture=1, border=0.08, size=0.58, fill=0.04, contact=0.07),
-    Similarity(texture=0.38, border=0.27, size=1, contact=0.12),
-    Similarity(size=0.79, fill=0.85, contact=1),
-    Similarity(grey=0.15, texture=0.2, border=1, size=0.23, fill=0.02, contact=0.05),
-)
+_BY_LOOK = Similarity(grey=0.46, texture=1, border=0.08, size=0.58, fill=0.04, contact=0.07)
+_BY_SHAPE = Similarity(size=0.79, fill=0.85, contact=1)
+_BY_BORDER = Similarity(grey=0.15, texture=0.2, border=1, size=0.23, fill=0.02, contact=0.05)
+_BY_SIZE = Similarity(texture=0.38, border=0.27, size=1, contact=0.12)
+# The hierarchies at half size and at a quarter, chosen for the recall that each adds for its time.
+HIERARCHIES = ((_BY_LOOK, _BY_SHAPE, _BY_BORDER), (_BY_SIZE, _BY_BORDER))
 _GONE = np.iinfo(np.int64).max  # the key of a border that no longer exists
 
 
-def region_boxes(
-    image: np.ndarray,
-    *,
-    scale: float = SCALE,
-    min_size: int = MIN_SIZE,
-    sigma: float = SIGMA,
-    shrink: int = SHRINK,
-    hierarchies: int = 3,
-) -> np.ndarray:
+def region_boxes(image: np.ndarray, *, scale: float = SCALE, min_size: int = MIN_SIZE) -> np.ndarray:
     """The pool: (N, 4) float32 boxes [x0, y0, x1, y1], far edges exclusive, all different, in no useful order.
 
-    `hierarchies` says how many of `SIMILARITIES` are used. The other settings are those of `superpixels`.
+    The settings are those of `superpixels`. A second, coarser set of superpixels adds boxes where the first leaks.
     """
-    if not 1 <= hierarchies <= len(SIMILARITIES):
-        raise ValueError(f"hierarchies must be from 1 to {len(SIMILARITIES)}, not {hierarchies}")
-    small = reduced(image, shrink, sigma)
-    graph = region_graph(small, segment(small, scale, min_size))
-    unions = [merged_boxes(graph, similarity) for similarity in SIMILARITIES[:hierarchies]]
-    down, across = image.shape[0] / small.shape[0], image.shape[1] / small.shape[1]
-    return (_unique(np.concatenate([graph.boxes, *unions])) * (across, down, across, down)).astype(np.float32)
+    small, pool = image, []
+    for level, similarities in enumerate(HIERARCHIES):
+        small = halved(small)
+        graph = region_graph(small, segment(small, scale / 2**level, min_size))
+        boxes = np.concatenate([graph.boxes, *(merged_boxes(graph, similarity) for similarity in similarities)])
+        boxes[:, ::2] *= image.shape[1] / small.shape[1]
+        boxes[:, 1::2] *= image.shape[0] / small.shape[0]
+        pool.append(boxes)
+    return _unique(np.concatenate(pool))
 
 
 def merged_boxes(graph: RegionGraph, similarity: Similarity) -> np.ndarray:
@@ -78,8 +71,9 @@ def merged_boxes(graph: RegionGraph, similarity: Similarity) -> np.ndarray:
 
 
 def _unique(boxes: np.ndarray) -> np.ndarray:
-    packed = np.sort(boxes.astype(np.uint16).view(np.uint64).ravel())
-    return packed[np.append(True, packed[1:] != packed[:-1])].view(np.uint16).reshape(-1, 4)
+    """Rounded to whole pixels. Sorting each box as one number is many times quicker than `np.unique` on rows."""
+    packed = np.sort(np.rint(boxes).astype(np.uint16).view(np.uint64).ravel())
+    return packed[np.append(True, packed[1:] != packed[:-1])].view(np.uint16).reshape(-1, 4).astype(np.float32)
 
 
 @helper

@@ -13,29 +13,25 @@ from tumordet.proposals.compiling import helper, kernel
 
 STEPS = 510  # Steps of difference from black to white. A byte holds half of them, and stronger edges tie.
 SCALE = 45.0
-MIN_SIZE = 6
-SIGMA = 0.4
-SHRINK = 2
+MIN_SIZE = 4
+AIR = 0.1  # Darker pixels count as equal, so that noise round the head takes no time.
 
 
-def superpixels(
-    image: np.ndarray, *, scale: float = SCALE, min_size: int = MIN_SIZE, sigma: float = SIGMA, shrink: int = SHRINK
-) -> np.ndarray:
+def superpixels(image: np.ndarray, *, scale: float = SCALE, min_size: int = MIN_SIZE) -> np.ndarray:
     """An int32 label image as large as `image` (values from 0 to 1), numbered from 0 in reading order.
 
-    The work is done `shrink` times smaller, and `min_size` and `sigma` count pixels of that size. A larger `scale`
-    (the paper's k, for grey levels from 0 to 255) gives larger superpixels.
+    The work is done at half size, where `min_size` counts its pixels. A larger `scale` (the paper's k, for grey levels
+    from 0 to 255) gives larger superpixels.
     """
-    labels = segment(reduced(image, shrink, sigma), scale, min_size)
+    labels = segment(halved(image), scale, min_size)
     return cv2.resize(labels, image.shape[::-1], interpolation=cv2.INTER_NEAREST)
 
 
-def reduced(image: np.ndarray, shrink: int, sigma: float) -> np.ndarray:
-    """The image `shrink` times smaller and smoothed, as float32."""
+def halved(image: np.ndarray) -> np.ndarray:
+    """The image at half size, as float32, with its air flattened. Averaging is all the smoothing that it gets."""
     height, width = image.shape
-    size = (max(width // shrink, 1), max(height // shrink, 1))
-    small = cv2.resize(np.asarray(image, np.float32), size, interpolation=cv2.INTER_AREA)
-    return cv2.GaussianBlur(small, (0, 0), sigma) if sigma else small
+    size = (max(width // 2, 1), max(height // 2, 1))
+    return np.fmax(cv2.resize(np.asarray(image, np.float32), size, interpolation=cv2.INTER_AREA), AIR)
 
 
 def segment(image: np.ndarray, scale: float, min_size: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from tumordet.datasets.boxes import box_iou, box_of
 from tumordet.datasets.prepare import prepare
 from tumordet.datasets.scan import Slice
 from tumordet.proposals.enhancement import enhance
-from tumordet.proposals.grouping import SIMILARITIES, merged_boxes, region_boxes
+from tumordet.proposals.grouping import HIERARCHIES, merged_boxes, region_boxes
 from tumordet.proposals.regions import region_graph
 from tumordet.proposals.superpixels import segment
 
@@ -47,7 +47,7 @@ def plain_hierarchy(image, labels, weights):
     return boxes
 
 
-@pytest.mark.parametrize("similarity", SIMILARITIES)
+@pytest.mark.parametrize("similarity", sorted(set().union(*HIERARCHIES)))
 def test_merges_come_in_the_plain_algorithms_order(similarity):
     image = clouds(3, (20, 28))
     labels = segment(image, 25, 5)
@@ -56,9 +56,9 @@ def test_merges_come_in_the_plain_algorithms_order(similarity):
     np.testing.assert_array_equal(merged, plain_hierarchy(image, labels, similarity))
 
 
-@given(st.integers(0, 999), st.integers(1, 70), st.integers(1, 70), st.integers(1, 3))
-def test_a_pool_has_different_boxes_inside_the_image_and_the_whole(seed, height, width, shrink):
-    pool = region_boxes(clouds(seed, (height, width)), shrink=shrink)
+@given(st.integers(0, 999), st.integers(1, 70), st.integers(1, 70))
+def test_a_pool_has_different_boxes_inside_the_image_and_the_whole(seed, height, width):
+    pool = region_boxes(clouds(seed, (height, width)))
     assert pool.dtype == np.float32 and len(np.unique(pool, axis=0)) == len(pool)
     assert (pool[:, :2] >= 0).all() and (pool[:, :2] < pool[:, 2:]).all() and (pool[:, 2:] <= (width, height)).all()
     assert [0, 0, width, height] in pool.tolist()
@@ -73,11 +73,6 @@ def test_a_textured_lesion_is_in_the_pool():
 @pytest.mark.parametrize("level", [0, np.nan])
 def test_a_blank_slice_gives_the_whole(level):
     assert [0, 0, 64, 32] in region_boxes(np.full((32, 64), level, np.float32)).tolist()
-
-
-def test_an_impossible_number_of_hierarchies_is_refused():
-    with pytest.raises(ValueError, match="from 1 to 4, not 5"):
-        region_boxes(clouds(0, (32, 32)), hierarchies=5)
 
 
 def test_threads_do_not_disturb_each_other():

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from skimage.measure import label
@@ -47,12 +46,11 @@ def test_noisy_tiles_are_split_as_scikit_image_splits_them():
     assert same_partition(labels, felzenszwalb(image, scale=45, sigma=0, min_size=10))
 
 
-@pytest.mark.parametrize("shrink", [1, 2])
-def test_superpixels_are_connected_large_enough_and_numbered_in_reading_order(shrink):
-    labels = superpixels(clouds(1, (64, 96)), shrink=shrink, min_size=7)
+def test_superpixels_are_connected_large_enough_and_numbered_in_reading_order():
+    labels = superpixels(clouds(1, (64, 96)), min_size=7)
     assert labels.shape == (64, 96) and labels.max() > 20
     np.testing.assert_array_equal(labels, label(labels, background=-1, connectivity=1) - 1)
-    assert np.bincount(labels.ravel()).min() >= 7 * shrink**2
+    assert np.bincount(labels.ravel()).min() >= 7 * 4
 
 
 def test_a_superpixel_lies_where_its_object_does():
