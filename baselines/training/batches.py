@@ -28,12 +28,12 @@ class Augment(Section):
         """From square uint8, to float32 where white is 1."""
         turn, zoom, brightness = rng.uniform(-1, 1, 3) * (self.turn, self.zoom, self.brightness)
         matrix = cv2.getRotationMatrix2D(((len(image) - 1) / 2,) * 2, turn, 1 + zoom)
-        matrix[:, 2] += rng.uniform(-1, 1, 2) * self.shift * len(image)
+        matrix[:, 2] = matrix[:, 2] + rng.uniform(-1, 1, 2) * self.shift * len(image)
         down, across = rng.choice((-1, 1), 2)
         moved = cv2.warpAffine(image, matrix, image.shape, flags=interpolation)
         changed = moved[:: down if self.upside_down else 1, ::across] * np.float32((1 + brightness) / 255)
         if self.noise:
-            changed = changed + rng.standard_normal(image.shape, np.float32) * np.float32(self.noise)
+            changed += rng.standard_normal(image.shape, np.float32) * np.float32(self.noise)
         return changed.clip(0, 1)
 
 
