@@ -26,7 +26,7 @@ def _points(voxels: np.ndarray, grid: Geometry) -> np.ndarray:
 
 
 def aligned(mask: np.ndarray, mask_grid: Geometry, shape: tuple[int, ...], grid: Geometry) -> np.ndarray:
-    """`mask` (slices, rows, columns) at the voxels of a scan with `shape` and `grid`. ValueError if it lies elsewhere."""
+    """`mask` (slices, rows, columns) on a scan with `shape` and `grid`. ValueError if it lies elsewhere."""
     result = np.zeros(shape, bool)
     if not mask.any():
         return result

@@ -48,9 +48,7 @@ def _mark(annotation: dict[str, Any], image: dict[str, Any], label: str, where: 
 
     def draw(shape: Shape) -> Box | np.ndarray:
         if all(listed) and listed != shape:
-            raise ValueError(
-                f"{image['file_name']} is {shape[1]} x {shape[0]}, not {listed[1]} x {listed[0]} as listed"
-            )
+            raise ValueError(f"the picture is {shape[1]} x {shape[0]}, not {listed[1]} x {listed[0]} as listed")
         return box or (_decoded(rle, shape) if rle else shapes.filled(outlines, shape))
 
     return Mark(label, where, draw)

@@ -12,7 +12,7 @@ from tumordet.datasets.scan import Scan
 
 COPY = 0.98
 SIDE = 64
-_BLOCK = 1024
+_BLOCK = 256
 _MOST_LINKS = 16  # to earlier pictures: enough to tie a group together, and it bounds the pairs of a set of copies
 
 
@@ -41,15 +41,28 @@ def _unit(smalls: np.ndarray) -> np.ndarray:
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
 
 
+def _coarse(smalls: np.ndarray) -> np.ndarray:
+    """16 x 16 block sums and the length of what they leave out. Their dot product bounds the correlation from above."""
+    blocks = _unit(smalls).reshape(-1, SIDE // 4, 4, SIDE // 4, 4).sum((2, 4)).reshape(len(smalls), -1) / 4
+    return np.column_stack([blocks, np.sqrt((1 - (blocks**2).sum(1)).clip(0)) * blocks.any(1)])
+
+
+def _best(scores: np.ndarray, least: float, most: int) -> np.ndarray:
+    close = np.flatnonzero(scores >= least)
+    return close[np.argsort(-scores[close], kind="stable")[:most]]
+
+
 def alike(smalls: np.ndarray, least: float) -> list[tuple[float, int, int]]:
     """(correlation, earlier, later) for pairs of thumbnails that correlate at `least`, the closest first."""
+    starts = range(0, len(smalls), _BLOCK)
+    coarse = np.vstack([_coarse(smalls[start : start + _BLOCK]) for start in starts] or [[]])
     pairs = []
-    for start in range(0, len(smalls), _BLOCK):
-        block = _unit(smalls[start : start + _BLOCK])
-        scores = np.hstack([block @ _unit(smalls[at : at + _BLOCK]).T for at in range(0, start + 1, _BLOCK)])
-        for later, row in enumerate(scores, start):
-            close = np.flatnonzero(row[:later] >= least)
-            closest = close[np.argsort(-row[close], kind="stable")[:_MOST_LINKS]]
-            # Rounded, so that the last bits of one processor's arithmetic do not reorder the pairs.
-            pairs += [(round(float(row[earlier]), 4), int(earlier), later) for earlier in closest]
+    for start in starts:
+        for later, bounds in enumerate(coarse[start : start + _BLOCK] @ coarse[: start + _BLOCK].T, start):
+            if len(candidates := _best(bounds[:later], least - 1e-4, 4 * _MOST_LINKS)):
+                units = _unit(smalls[[later, *candidates]])
+                scores = units[1:] @ units[0]
+                # Rounded, so that the last bits of one processor's arithmetic do not reorder the pairs.
+                best = _best(scores, least, _MOST_LINKS)
+                pairs += [(round(float(scores[at]), 4), int(candidates[at]), later) for at in best]
     return sorted(pairs, key=lambda pair: (-pair[0], *pair[1:]))

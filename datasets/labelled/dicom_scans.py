@@ -45,9 +45,7 @@ def dicom_scans(tree: Tree, names: list[str]) -> Iterator[ScanFile | InputError]
         except InputError as error:
             yield error
     for uid in sorted(drawn_on.keys() - series.keys()):
-        yield from (
-            InputError(tree.path(name), "the series that it was drawn on is not here") for name in drawn_on[uid]
-        )
+        yield from (InputError(tree.path(name), "the series it was drawn on is not here") for name in drawn_on[uid])
     chosen = [(next(choose(series[uid], uid)), drawn_on[uid]) for uid in series if uid in drawn_on]
     done = {series[uid][0].study for uid in series if uid in drawn_on}
     rest = [frame for frames in series.values() for frame in frames if frame.study not in done]

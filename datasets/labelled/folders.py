@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from tumordet.datasets.errors import InputError
@@ -19,18 +20,20 @@ _FEWEST_CASES = 5  # fewer numbered folders of pictures than this are batches, n
 _PLANES = {"axial", "coronal", "sagittal"}
 
 
+@lru_cache(maxsize=4096)
+def _tells(folder: str) -> bool:
+    """Whether a folder's name could be a class, unlike `images`, `train` or `axial`."""
+    return bool(without_roles(folder)) and not part_name(folder) and folder.lower() not in _PLANES
+
+
 def _telling_folders(name: str) -> list[str]:
-    folders = PurePosixPath(name).parts[:-1]
-    return [
-        f for f in folders if known_class(f) or (without_roles(f) and not part_name(f) and f.lower() not in _PLANES)
-    ]
+    return [folder for folder in PurePosixPath(name).parts[:-1] if _tells(folder)]
 
 
 def known_folder_class(tree: Tree, name: str) -> str | None:
     """The class that one of a file's folders, or the data folder itself, names beyond doubt."""
-    named = [label for folder in reversed(_telling_folders(name)) if (label := known_class(folder))]
-    root = known_class(tree.root.name)  # `brain_tumor` is the name of a whole set, not a label
-    return next((label for label in (*named, root) if label and label != UNTYPED), named[0] if named else None)
+    folders = (*reversed(_telling_folders(name)), tree.root.absolute().name)
+    return min(filter(None, map(known_class, folders)), key=lambda label: label == UNTYPED, default=None)
 
 
 def _are_classes(folders: set[str]) -> bool:
@@ -53,9 +56,10 @@ def _folder_classes(tree: Tree, names: list[str], any_name: bool) -> dict[str, s
         levels = {above for above, folders in children.items() if _are_classes(folders)}
 
     def label(name: str, path: tuple[str, ...]) -> str | None:
-        sibling = next((path[depth] for depth in range(len(path)) if path[:depth] in levels), "")
+        sibling = next((path[depth] for depth in reversed(range(len(path))) if path[:depth] in levels), "")
         is_case = case_folder(f"{sibling}/file") and not _are_classes({sibling, "other"})
-        return known_folder_class(tree, name) or (None if is_case else class_name(sibling))
+        known, other = known_folder_class(tree, name), None if is_case else class_name(sibling)
+        return known if known not in (None, UNTYPED) else other or known
 
     return {name: label(name, path) for name, path in paths.items()}
 
@@ -103,13 +107,13 @@ def read_folders(tree: Tree, scans: list[ScanFile], masks: list[str]) -> Iterato
         if errors := [error for mask in own if isinstance(error := filled[mask], InputError)]:
             yield from errors
             continue
+        typed = None if label == UNTYPED else label  # a mask knows better than a folder called `tumor`
         marks = [
-            mask_mark(tree.path(mask), label or (UNTYPED if filled[mask] else NO_TUMOR), str(tree.path(mask)))
+            mask_mark(tree.path(mask), typed or (UNTYPED if filled[mask] else NO_TUMOR), str(tree.path(mask)))
             for mask in own
         ]
         if not marks and label and (label == NO_TUMOR or not scan.is_volume):
             marks = [Mark(label, str(tree.path(scan.name)))]
         if marks:
-            yield marked(
-                scan.name, scan.read, (*scan.files, *map(tree.path, own)), marks, scan.person or people[scan.name]
-            )
+            files = (*scan.files, *map(tree.path, own))
+            yield marked(scan.name, scan.read, files, marks, scan.person or people[scan.name])

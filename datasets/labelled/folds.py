@@ -31,10 +31,8 @@ def _links(scans: list[LabelledScan]) -> Iterable[tuple[int, int, int | None]]:
 def _groups(scans: list[LabelledScan]) -> list[int]:
     """For each scan, the index of its group's leader: the first with an ID, or else the first."""
     first: dict[str, int] = {}
-    leader = [
-        at if scan.person is None else first.setdefault(scan.person.casefold(), at) for at, scan in enumerate(scans)
-    ]
-    if all(scan.person is not None for scan in scans):
+    leader = [first.setdefault(scan.person.casefold(), at) if scan.person else at for at, scan in enumerate(scans)]
+    if all(scan.person for scan in scans):
         return leader
 
     def find(at: int) -> int:
@@ -106,7 +104,9 @@ def assign_folds(labelled: LabelledSet, split: Split) -> dict[str, int]:
             folds[at_home[0].source] = fold
         else:
             to_deal[home].append(at_home)
+    position = {scan.source: at for at, scan in enumerate(scans)}
     for folder in to_deal.values():
+        folder.sort(key=lambda group: position[group[0].source])  # as they would be without the other folders
         folds |= {scan.source: fold for scan, fold in _deal(folder)}
     kept = {scan.source: scan.fold for scan in scans if split == "official" and scan.fold is not None}
     return {scan.source: kept.get(scan.source, folds[followers[scan.source]]) for scan in scans}

@@ -28,7 +28,7 @@ _BLANKS = (
     "null",
     "none",
     "unknown",
-)  # none of these is a patient, a mask or a box
+)
 _WHOLE = re.compile(r"([0-9]+)(?:[.,]0+)?")
 
 
@@ -123,9 +123,7 @@ def _entry(tree: Tree, rows: list[_Row], marks: list[Mark]) -> Entry:
     part = next((row.part for row in rows if row.part is not None), None)
     for row in rows:
         if row.manifest != first.manifest:
-            raise InputError(
-                row.where, f"{row.scan} is also in {first.manifest}; keep one, or give one file as the data"
-            )
+            raise InputError(row.where, f"{row.scan} is also in {first.manifest}; give one file as the data")
         if row.person not in (None, person) or row.part not in (None, part):
             raise InputError(row.where, f"an earlier row gives {row.scan} another patient or fold")
     scan = scan_file(tree, first.scan)

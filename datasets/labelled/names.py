@@ -44,7 +44,8 @@ def class_name(text: str) -> str | None:
 def known_class(text: str) -> str | None:
     """`class_name`, for names that can mean nothing but a class."""
     name = class_name(text)
-    return name if name in (*TYPES, NO_TUMOR, UNTYPED) and words(text) != ["brain"] else None
+    is_title = name == UNTYPED and "brain" in words(text)  # `brain_tumor` is what whole sets are called
+    return name if name in (*TYPES, NO_TUMOR, UNTYPED) and not is_title else None
 
 
 def class_order(labels: Iterable[str]) -> list[str]:

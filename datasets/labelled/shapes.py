@@ -1,4 +1,4 @@
-"""Drawing annotators' shapes. Coordinates are continuous, as in `boxes`; a pixel belongs to a shape if its centre does."""
+"""Drawing shapes. Coordinates are continuous, as in `boxes`; a pixel belongs to a shape if its centre does."""
 
 import math
 from collections.abc import Sequence

@@ -62,9 +62,9 @@ class Tree:
         near = set(words(labels))
 
         def closeness(name: str) -> tuple[int, int]:
-            ending = os.path.commonprefix([_folded(name)[::-1], wanted[::-1]])
+            ending = sum(_folded(name)[-count:] == wanted[-count:] for count in range(1, len(wanted) + 1))
             folders = words(str(PurePosixPath(name).parent))
-            return len(ending), sum(word in near or part_name(word) == (part_name(labels) or "") for word in folders)
+            return ending, sum(word in near or part_name(word) == (part_name(labels) or "") for word in folders)
 
         found = sorted(self._by_last_part.get(wanted[-1], ()), key=closeness, reverse=True)
         if not found:

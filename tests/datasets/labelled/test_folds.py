@@ -1,0 +1,93 @@
+from collections import Counter
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.labelled import put, texture
+from tumordet.datasets.errors import UsageError
+from tumordet.datasets.labelled.copies import alike
+from tumordet.datasets.labelled.folds import assign_folds, people
+from tumordet.datasets.labelled.labels import LabelledScan, LabelledSet
+from tumordet.datasets.labelled.reading import read_sets
+
+
+def named(people_and_labels):
+    scans = [
+        LabelledScan(str(at), label, None, (), f"p{person}") for at, (person, label) in enumerate(people_and_labels)
+    ]
+    return LabelledSet(scans, [], [])
+
+
+@given(st.lists(st.tuples(st.integers(0, 20), st.sampled_from("abc")), min_size=1, max_size=80))
+def test_people_stay_whole_and_every_fold_is_used(rows):
+    folds = assign_folds(named(rows), "person")
+    everyone = {person for person, _ in rows}
+    assert len({(person, folds[str(at)]) for at, (person, _) in enumerate(rows)}) == len(everyone)
+    assert set(folds.values()) == set(range(1, min(5, len(everyone)) + 1))
+
+
+@pytest.mark.parametrize("split", ["person", "slice"])
+def test_classes_are_spread_evenly(split):
+    rows = [(at // 2, "rare" if at < 10 else "common") for at in range(50)]
+    folds = assign_folds(named(rows), split)
+    counts = Counter((label, folds[str(at)]) for at, (_, label) in enumerate(rows))
+    assert counts == {(label, fold): count for label, count in (("rare", 2), ("common", 8)) for fold in range(1, 6)}
+    assert any(folds[str(at)] != folds[str(at + 1)] for at in range(0, 50, 2)) == (split == "slice")
+
+
+def test_official_needs_a_given_split():
+    with pytest.raises(UsageError, match="own split"):
+        assign_folds(named([(1, "a")]), "official")
+
+
+@given(st.integers(0, 99), st.sampled_from([0.85, 0.98]))
+def test_pairs_equal_those_of_plain_correlation(seed, least):
+    random = np.random.default_rng(seed)
+    bases = np.array([cv2.resize(texture(at % 3), (64, 64)) for at in range(12)])
+    smalls = (bases + random.normal(size=bases.shape) * random.uniform(0, 30, (12, 1, 1))).clip(0, 255).astype(np.uint8)
+    expected = np.argwhere(np.triu(np.corrcoef(smalls.reshape(12, -1)) >= least, 1))
+    assert sorted([one, other] for _, one, other in alike(smalls, least)) == expected.tolist()
+
+
+def test_copies_and_neighbours_share_a_fold(tmp_path):
+    for at in range(10):
+        put(tmp_path / f"healthy/{at}.png", texture(at))
+    put(tmp_path / "healthy/copy.jpg", cv2.resize(texture(0), (200, 200)))
+    put(tmp_path / "healthy/next.png", cv2.addWeighted(texture(1), 0.7, texture(99), 0.3, 0))
+    labelled = read_sets([tmp_path / "healthy"])
+    groups, folds = people(labelled), assign_folds(labelled, "person")
+    assert len(set(groups.values())) == 10
+    assert (groups["copy.jpg"], groups["next.png"]) == (groups["0.png"], groups["1.png"])
+    assert (folds["copy.jpg"], folds["next.png"]) == (folds["0.png"], folds["1.png"])
+
+
+def test_a_chain_of_neighbours_does_not_become_one_group(tmp_path):
+    strip = np.hstack([texture(seed) for seed in range(3)])
+    for at in range(50):
+        put(tmp_path / f"healthy/{at}.png", strip[:, 2 * at : 2 * at + 80])
+    sizes = Counter(people(read_sets([tmp_path])).values())
+    assert max(sizes.values()) == 2
+
+
+def test_other_folders_change_nothing_but_copies_follow_their_person(tmp_path):
+    for at in range(10):
+        put(tmp_path / f"known/{at}.png", texture(at))
+        put(tmp_path / f"healthy/h{at}.png", texture(20 + at))
+        put(tmp_path / f"copies/glioma/c{at}.jpg", texture(9 - at))
+    put(tmp_path / "known/m.csv", "path,label,patient\n" + "".join(f"{at}.png,glioma,{at}\n" for at in range(10)))
+    known, healthy = (assign_folds(read_sets([tmp_path / name]), "person") for name in ("known", "healthy"))
+    labelled = read_sets([tmp_path / name for name in ("copies", "healthy", "known")])
+    copies = {f"glioma/c{at}.jpg": known[f"{9 - at}.png"] for at in range(10)}
+    assert assign_folds(labelled, "person") == known | healthy | copies
+    assert people(labelled)["glioma/c0.jpg"] == "9"
+
+
+def test_a_test_picture_that_repeats_a_training_one_is_not_tested(tmp_path):
+    for name, seed in (("Training/yes/a.png", 0), ("Testing/yes/b.jpg", 0), ("Testing/yes/c.png", 1)):
+        put(tmp_path / name, texture(seed))
+    labelled = read_sets([tmp_path])
+    assert list(assign_folds(labelled, "official").values()) == [1, 1, 0]
+    assert list(assign_folds(labelled, "person").values()) == [0, 1, 0]
