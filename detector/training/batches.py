@@ -69,9 +69,8 @@ class _Urn:
 class Batches:
     def __init__(self, config: Config, classes: list[str], examples: list[Example]) -> None:
         self.config, self.classes = config, classes
-        by_person = config.mix.by_person
-        self.tumours = _Urn([e for e in examples if e.note.label != NO_TUMOR], by_person)
-        self.tumour_free = _Urn([e for e in examples if e.note.label == NO_TUMOR], by_person)
+        self.tumours = _Urn([e for e in examples if e.note.label != NO_TUMOR], config.mix.by_person)
+        self.tumour_free = _Urn([e for e in examples if e.note.label == NO_TUMOR], 0)
 
     def __call__(self, rngs: list[Generator], progress: float) -> Batch:
         size = self.config.size

@@ -17,7 +17,7 @@ class MixConfig(Section):
     mirrored: float = Field(0.08, ge=0)
     pasted: float = Field(0.1, ge=0)
     not_heads: float = Field(0.015, ge=0)
-    by_person: float = Field(0.5, ge=0, le=1)  # 0 draws every slice equally often, 1 every person
+    by_person: float = Field(0.5, ge=0, le=1)  # 0 draws every tumour slice equally often, 1 every person
 
     @model_validator(mode="after")
     def _leaves_tumours(self) -> Self:
