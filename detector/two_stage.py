@@ -71,7 +71,7 @@ class TwoStageModel:
                 "Proposals": Stage(enhanced, boxes=proposals[:10]),
                 "Refined boxes": Stage(enhanced, boxes=boxes * size),
             }
-        placed = [place_box(prepared, box) for box in proposals]
+        placed = [place_box(prepared, box) for box in proposals if settings.learned.boxes]
         return Reading(probabilities, detections, doubt, placed, heat / max(heat.max(), 1e-9), stages)
 
     def _refine(self, features: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

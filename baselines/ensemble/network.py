@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from tumordet.detector.settings import Section
 
 # `tiny` is for trying a set-up, and for tests.
-_BACKBONES = {"paper": ("resnet50.a1_in1k", "efficientnet_b0.ra_in1k"), "tiny": ("test_resnet", "test_efficientnet")}
+BACKBONES = {"paper": ("resnet50.a1_in1k", "efficientnet_b0.ra_in1k"), "tiny": ("test_resnet", "test_efficientnet")}
 
 
 class NetworkConfig(Section):
@@ -64,7 +64,7 @@ class Head(nn.Module):
 class Network(nn.Module):
     def __init__(self, config: NetworkConfig, labels: int, pretrained: bool = False) -> None:
         super().__init__()
-        nets: list[Any] = [timm.create_model(name, pretrained, in_chans=1) for name in _BACKBONES[config.backbones]]
+        nets: list[Any] = [timm.create_model(name, pretrained, in_chans=1) for name in BACKBONES[config.backbones]]
         res, efficient = nets
         # The tops are the last stages: the nearest whole ones to Keras' last 30 and last 20 layers.
         self.resnet = Backbone(

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from tumordet.baselines.ensemble.images import Preprocessing
 from tumordet.baselines.ensemble.model import Settings
-from tumordet.baselines.ensemble.network import Network, NetworkConfig
+from tumordet.baselines.ensemble.network import BACKBONES, Network, NetworkConfig
 from tumordet.baselines.ensemble.phases import FeatureBatches, FineTuning, Runner, Validated, WarmUp, views_of
 from tumordet.baselines.training.batches import Augment, Batches
 from tumordet.baselines.training.fitting import CrossEntropy, blank_image, start_from
@@ -36,6 +36,9 @@ class Config(Recipe):
 
     def classes_of(self, labelled: list[str]) -> list[str]:
         return [UNTYPED] if self.two_classes else labelled
+
+    def pretrained_networks(self) -> list[str]:
+        return list(BACKBONES[self.network.backbones]) if self.network.pretrained else []
 
 
 def class_weights(targets: np.ndarray) -> Tensor:
