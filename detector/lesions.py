@@ -61,13 +61,18 @@ def size_of(finding: Finding) -> float:
     return max(finding.area_px or box_area(finding.box), 1)
 
 
+def _weight(finding: Finding) -> float:
+    """Size times the score's margin over even odds, so that a large, barely found patch does not lead a scan."""
+    return size_of(finding) * (finding.score - 0.5)
+
+
 def _linked(a: Box, b: Box) -> bool:
     shared = box_area((max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])))
     return shared > 0 and shared >= LINK_OVERLAP * min(box_area(a), box_area(b))
 
 
 def join_findings(slices: list[SliceResult], stack: Stack | None) -> list[list[Part]]:
-    """Group findings that overlap in neighbouring slices. Groups come largest first, their parts in slice order."""
+    """Group findings that overlap in neighbouring slices. Groups come weightiest first, parts in slice order."""
     parts = [(result.index, finding) for result in slices for finding in result.findings]
     parents = list(range(len(parts)))
 
@@ -88,4 +93,4 @@ def join_findings(slices: list[SliceResult], stack: Stack | None) -> list[list[P
     groups: dict[int, list[Part]] = {}
     for node, part in enumerate(parts):
         groups.setdefault(root(node), []).append(part)
-    return sorted(groups.values(), key=lambda group: -sum(size_of(finding) for _, finding in group))
+    return sorted(groups.values(), key=lambda group: -sum(_weight(finding) for _, finding in group))

@@ -84,7 +84,7 @@ class SliceResult(BaseModel):
 class Lesion(BaseModel):
     """Findings joined across slices. Sizes are None where the scan has no spacing, or the findings no masks."""
 
-    number: int  # from 1, largest first; those set aside follow those kept
+    number: int  # from 1, the large and sure first; those set aside follow those kept
     label: str  # the closest type, or "tumor" where none is given
     score: float  # that this is a tumour, of whatever type
     probabilities: dict[str, float]  # of each type, given that it is a tumour

@@ -99,10 +99,10 @@ def _decide_volume(scan: Scan, slices: list[SliceResult], result: ScanResult) ->
     if result.set_aside:
         result.notes.append(f"Possible lesions {SET_ASIDE}: {len(result.set_aside)}.")
     if result.lesions:
-        largest = result.lesions[0]
-        result.probabilities = _scaled(largest.probabilities or _types_in([slices[largest.key_slice]]), largest.score)
-        result.label = INDETERMINATE if largest.confidence == "low" else largest.label
-        result.confidence = largest.confidence
+        leading = result.lesions[0]
+        result.probabilities = _scaled(leading.probabilities or _types_in([slices[leading.key_slice]]), leading.score)
+        result.label = INDETERMINATE if leading.confidence == "low" else leading.label
+        result.confidence = leading.confidence
         result.notes += ["The series has gaps: sizes are rough, and other lesions may lie in them."] if gaps else []
         return
 

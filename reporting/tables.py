@@ -32,7 +32,7 @@ def _total(values: list[float | None]) -> float | None:
 
 def _row(scan: ScanResult, classes: list[str]) -> list[object]:
     findings = scan.slices[0].findings if len(scan.slices) == 1 else []
-    largest = scan.lesions[0] if scan.lesions else None
+    leading = scan.lesions[0] if scan.lesions else None
     return [
         scan.source,
         scan.label,
@@ -43,8 +43,8 @@ def _row(scan: ScanResult, classes: list[str]) -> list[object]:
         _total([finding.area_px for finding in findings]),
         _total([finding.area_mm2 for finding in findings]),
         _total([lesion.volume_ml for lesion in scan.lesions]),
-        largest and (largest.diameter_mm or largest.in_plane_diameter_mm),
-        largest and largest.side,
+        leading and (leading.diameter_mm or leading.in_plane_diameter_mm),
+        leading and leading.side,
         scan.files.get("overlay"),
         scan.files.get("mask"),
         " ".join(scan.notes),

@@ -86,6 +86,13 @@ def test_a_lesion_has_one_type_that_its_larger_slices_decide():
     assert result.probabilities["glioma"] == pytest.approx(0.98 * (12 * 0.1 + 480 * 0.96) / 492, abs=1e-5)
 
 
+def test_a_sure_lesion_leads_a_larger_one_that_was_barely_found():
+    weak = through([2, 3, 4], patch(rows=12, columns=20), score=0.55, types=(0, 0, 1))
+    result = answer(axial_scan(), weak | through([10, 11, 12], patch()))
+    assert verdict(result) == ("glioma", "high")
+    assert [lesion.label for lesion in result.lesions] == ["glioma", "pituitary"]
+
+
 def test_an_unsure_type_is_indeterminate_and_keeps_its_outline():
     result = answer(axial_scan(), through(range(4, 9), patch(), types=(0.45, 0.55, 0)))
     assert verdict(result) == ("indeterminate", "low")
