@@ -116,7 +116,7 @@ class Job:
             remove_outputs(self.folder, entry.stem)
             cause = error if isinstance(error, InputError) else f"{item.source}: failed unexpectedly ({error!r})"
             result = ScanResult(source=item.source, error=printable(str(cause)))
-        return entry, _encodable(result)
+        return entry, result
 
 
 def _is_picture(item: Input) -> bool:
@@ -133,10 +133,3 @@ def _stamp(path: Path) -> tuple[int, int, int]:
     except OSError:
         return (0, 0, 0)
     return (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-
-
-def _encodable(result: ScanResult) -> ScanResult:
-    """A file's name may hold bytes that are not UTF-8, which JSON cannot."""
-    result.source = result.source.encode(errors="backslashreplace").decode()
-    result.notes, result.not_assessed = list(map(printable, result.notes)), list(map(printable, result.not_assessed))
-    return result

@@ -134,7 +134,7 @@ def test_odd_names_stay_text(cli, capsys):
     for name in names:
         write_head(Path(name))
     assert cli.infer(*names, "-o", OUT) == 0
-    assert [row["source"] for row in rows()] == ["'=1+1.png", *names[1:5], "\\udcff.png"]
+    assert [row["source"] for row in rows()] == ["'=1+1.png", *names[1:5], "\\xff.png"]
     assert rows()[0]["mask"] == "'=1+1.mask.png" and scans_in(OUT)[0]["source"] == "=1+1.png"
     assert all((OUT / scan["files"]["mask"]).is_file() for scan in scans_in(OUT))
     assert len(capsys.readouterr().out.splitlines()) == len(names) + 2
