@@ -79,7 +79,7 @@ def _section(section: Section) -> Iterator[Flowable]:
     if rows or section.boxes:
         yield from text("Findings", HEADING)
         headings = ["No.", "Closest type", "Confidence", "Size", "Place", "Review"]
-        yield table(headings, list(_findings(section, rows)), [5, 17, 18, 25, 21, 21])
+        yield table(headings, list(_findings(section, rows)), [4.5, 14.5, 17, 25, 26, 20])
     if section.tumor_free:
         yield from text(f"Slices that the reader marked as free of tumour: {section.tumor_free} of {len(scan)}.", BODY)
 

@@ -101,6 +101,7 @@ function showAnswer() {
 
 watch(["scan"], showAnswer);
 watch(["scan", "review", "row"], showFindings);
+watch(["row"], () => ($("#findings").scrollTop = ($("#findings [aria-current=true]")?.offsetTop ?? 0) - 40));
 watch(["slice", "review", "viewed"], showStanding);
 $("#scan").onchange = (event) => openScan(+event.target.value);
 $("#tumor-free").onclick = toggleFree;
