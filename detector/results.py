@@ -3,9 +3,6 @@
 Pixels are those of the slice as given.
 """
 
-import gzip
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -13,8 +10,6 @@ from pycocotools import mask as coco_mask
 from pydantic import BaseModel
 
 from tumordet.datasets.boxes import Box
-from tumordet.datasets.errors import InputError
-from tumordet.datasets.files import replacing
 
 INDETERMINATE = "indeterminate"
 HIGH_FROM, MODERATE_FROM = 0.85, 0.60
@@ -127,24 +122,3 @@ class Results(BaseModel):
     format: Literal[1] = 1
     model: ModelInfo
     scans: list[ScanResult]
-
-
-def _opener(path: Path) -> Any:
-    return gzip.open if path.suffix == ".gz" else open
-
-
-def write_results(path: Path, model: ModelInfo, scans: Iterable[ScanResult]) -> None:
-    """Write .json or .json.gz, one scan a line, holding one scan at a time."""
-    with replacing(path) as draft, _opener(path)(draft, "wt", encoding="utf-8") as file:
-        file.write(f'{{"format": 1, "model": {model.model_dump_json()}, "scans": [')
-        for position, scan in enumerate(scans):
-            file.write(f"{',' if position else ''}\n{scan.model_dump_json()}")
-        file.write("\n]}\n")
-
-
-def read_results(path: Path) -> Results:
-    try:
-        with _opener(path)(path, "rb") as file:
-            return Results.model_validate_json(file.read())
-    except (OSError, EOFError, ValueError) as error:
-        raise InputError(path, f"not readable as results ({str(error).splitlines()[0]})") from error

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from tumordet.datasets.labelled.labels import LabelledScan, LabelledSet
+from tumordet.detector.result_files import read_scans
 from tumordet.detector.results import SliceResult
 from tumordet.evaluation.judging import OTHER
 from tumordet.evaluation.outcomes import Outcomes
-from tumordet.evaluation.predictions import read_scans
 from tumordet.evaluation.scoring import Scored
 from tumordet.evaluation.tables import class_words
 from tumordet.reporting.lettering import WHITE

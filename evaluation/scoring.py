@@ -13,10 +13,11 @@ from tumordet.datasets.labelled.fingerprints import fingerprint, seen
 from tumordet.datasets.labelled.folds import people
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, LabelledSet, Truth
 from tumordet.datasets.parallel import ordered_map
+from tumordet.detector.result_files import read_model, read_scans
 from tumordet.detector.results import ModelInfo, ScanResult
 from tumordet.evaluation.judging import Judgement, judge
 from tumordet.evaluation.outcomes import SCAN, Outcomes, Tally
-from tumordet.evaluation.predictions import Part, Predictions, read_model, read_scans
+from tumordet.evaluation.predictions import Part, Predictions
 from tumordet.evaluation.volumes import count_lesions
 
 NOT_IN_DATA = "predicted, but not among the labelled scans"

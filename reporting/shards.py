@@ -11,6 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from tumordet.datasets.errors import InputError, UsageError
+from tumordet.detector.result_files import read_scans
 from tumordet.detector.results import ModelInfo, ScanResult
 from tumordet.reporting.tables import RESULTS, write_tables
 
@@ -81,17 +82,6 @@ def _read_shard(folder: Path) -> FinishedShard:
         raise InputError(folder, "has not finished; run its command again, and it picks up where it stopped") from error
 
 
-def _scans_of(folder: Path, shard: FinishedShard) -> Iterator[ScanResult]:
-    """results.json has one scan a line, between a first line and a last."""
-    try:
-        with (folder / RESULTS).open("rb") as file:
-            file.readline()
-            for _ in range(shard.scans):
-                yield ScanResult.model_validate_json(file.readline().rstrip(b",\r\n"))
-    except (OSError, ValueError) as error:
-        raise InputError(folder / RESULTS, "missing, or changed since it was written; run the shard again") from error
-
-
 @contextmanager
 def _spool() -> Iterator[sqlite3.Connection]:
     """A table in a temporary file, so that any number of scans can be sorted."""
@@ -111,7 +101,7 @@ def merge_shards(paths: list[Path], out: Path) -> tuple[int, list[ScanResult]]:
         raise UsageError(f"{out} is a shard's own folder; merge into the folder above it, or another")
     with _spool() as spool:
         for folder, shard in shards:
-            for place, scan in enumerate(_scans_of(folder, shard)):
+            for place, scan in enumerate(read_scans(folder / RESULTS)):
                 scan.files = {kind: f"{shard.folder_name}/{name}" for kind, name in scan.files.items()}
                 failed += [scan] if scan.error else []
                 row = (place * shard.count + shard.number, scan.model_dump_json())

@@ -9,7 +9,8 @@ from typing import Any, TextIO
 from tumordet.datasets.files import replacing
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
 from tumordet.detector.lesions import box_area
-from tumordet.detector.results import ModelInfo, ScanResult, write_results
+from tumordet.detector.result_files import write_results
+from tumordet.detector.results import ModelInfo, ScanResult
 
 RESULTS, SPREADSHEET, COCO = "results.json", "results.csv", "results.coco.json"
 

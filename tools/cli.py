@@ -1,6 +1,7 @@
 """The `tumordet` command. Each subcommand is the `command` function of its own file, imported only when called."""
 
 import importlib
+import io
 import sys
 from collections.abc import Callable
 
@@ -22,6 +23,8 @@ COMMANDS = {
 
 def run(command: Callable[..., None], arguments: list[str] | None = None, name: str | None = None) -> None:
     """Run one command, with the errors that are the user's to fix as one line each."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may have letters that the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.command()(command)
     try:

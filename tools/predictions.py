@@ -13,9 +13,10 @@ from tumordet.datasets.labelled.folds import FOLDS, Split
 from tumordet.datasets.labelled.labels import LabelledSet
 from tumordet.detector import Detector
 from tumordet.detector.model import FINGERPRINTS, find_model
-from tumordet.detector.results import ScanResult, write_results
+from tumordet.detector.result_files import read_model, write_results
+from tumordet.detector.results import ScanResult
 from tumordet.detector.runs import PREDICTIONS, RUN_FILE, fold_folder, read_run
-from tumordet.evaluation.predictions import Part, Predictions, read_model
+from tumordet.evaluation.predictions import Part, Predictions
 
 KEPT = "results.json.gz"  # a model's predictions outside cross-validation
 

@@ -18,7 +18,7 @@ from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan, LabelledSe
 from tumordet.detector.config import Recipe, system_of
 from tumordet.detector.model import FINGERPRINTS, MANIFEST, Manifest, read_manifest, write_manifest
 from tumordet.detector.predictor import Detector
-from tumordet.detector.results import write_results
+from tumordet.detector.result_files import write_results
 from tumordet.detector.runs import PREDICTIONS, RUN_FILE, Run, fold_folder, read_run
 from tumordet.detector.training.examples import Example, prepare_examples
 from tumordet.detector.training.job import Job, Part

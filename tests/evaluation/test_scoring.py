@@ -80,7 +80,7 @@ def test_damaged_predictions_are_named(tmp_path, damage):
     predictions = write_predictions(tmp_path, [RIGHT] * 3)
     path = predictions.parts[0].path
     path.write_bytes(damage(path.read_bytes()))
-    with pytest.raises(InputError, match=r"fold1\.json\.gz: not predictions"):
+    with pytest.raises(InputError, match=r"fold1\.json\.gz: missing, or changed"):
         Scorer(labelled_set([RIGHT] * 3)).score(predictions)
 
 

@@ -10,6 +10,7 @@ from tumordet.datasets.files import write_file
 from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan, LabelledSet, Region, Truth
 from tumordet.datasets.labelled.reading import read_sets
 from tumordet.datasets.scan import Scan
+from tumordet.detector.result_files import write_results
 from tumordet.detector.results import (
     INDETERMINATE,
     Candidate,
@@ -19,7 +20,6 @@ from tumordet.detector.results import (
     ScanResult,
     SliceResult,
     confidence_of,
-    write_results,
 )
 from tumordet.detector.runs import PREDICTIONS, RUN_FILE, Run, fold_folder
 from tumordet.evaluation.metrics import measure

@@ -14,7 +14,7 @@ from support.training import synthetic_slice, train, train_arguments, write_set
 from tumordet.datasets.errors import InputError
 from tumordet.detector import Detector
 from tumordet.detector.model import FINGERPRINTS
-from tumordet.detector.results import read_results
+from tumordet.detector.result_files import read_results
 from tumordet.detector.runs import read_run
 from tumordet.detector.training.export import read_weights
 from tumordet.detector.training.loop import Loop
