@@ -15,7 +15,7 @@ from tumordet.reporting.overlay import draw_box, draw_outline
 
 PICTURED = 12  # pairs of copies, and people; the rest are listed
 _SIDE = 240
-_LABEL_COLOUR = (80, 220, 120)
+_LABEL_COLOUR = (0, 60, 255)  # blue, green, red
 
 
 def class_counts(audit: Audit) -> dict[str, dict[str, int]]:
@@ -75,7 +75,7 @@ def _picture(labelled: LabelledScan) -> str:
             draw_box(picture, tuple(scale * scan.turn.apply_box(region.box, scan.pixels.shape[1:])), _LABEL_COLOUR)
         else:
             draw_outline(picture, small(scan.turn.apply(region.mask)) >= 0.5, _LABEL_COLOUR)
-    return "data:image/jpeg;base64," + base64.b64encode(cv2.imencode(".jpg", picture)[1]).decode()
+    return "data:image/jpeg;base64," + base64.b64encode(cv2.imencode(".jpg", picture)[1].tobytes()).decode()
 
 
 def audit_page(audit: Audit) -> str:

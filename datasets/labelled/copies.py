@@ -55,7 +55,7 @@ def _best(scores: np.ndarray, least: float, most: int) -> np.ndarray:
 def alike(smalls: np.ndarray, least: float) -> list[tuple[float, int, int]]:
     """(correlation, earlier, later) for pairs of thumbnails that correlate at `least`, the closest first."""
     starts = range(0, len(smalls), _BLOCK)
-    coarse = np.vstack([_coarse(smalls[start : start + _BLOCK]) for start in starts] or [[]])
+    coarse = np.vstack([_coarse(smalls[start : start + _BLOCK]) for start in starts] or [np.empty(0)])
     pairs = []
     for start in starts:
         for later, bounds in enumerate(coarse[start : start + _BLOCK] @ coarse[: start + _BLOCK].T, start):

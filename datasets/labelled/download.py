@@ -28,7 +28,7 @@ def fetch_figshare() -> Path:
         try:
             pooch.retrieve(url, f"md5:{md5}", name, folder, downloader=pooch.HTTPDownloader(timeout=60))
         except (ValueError, requests.RequestException) as error:
-            if isinstance(error, requests.HTTPError):
+            if isinstance(error, requests.HTTPError) and error.response is not None:
                 why = f"was refused (HTTP {error.response.status_code})"
             else:
                 why = "could not be reached" if isinstance(error, OSError) else "came with the wrong checksum"

@@ -25,7 +25,8 @@ def _projections() -> np.ndarray:
 def _framed(pixels: np.ndarray) -> np.ndarray:
     """The head, scaled to 0..1 and placed by its centre and spread, so that margins and size do not count."""
     side = 3 * _SIDE
-    small = cv2.resize(np.ascontiguousarray(pixels, np.float32), (side, side), interpolation=cv2.INTER_AREA)
+    plane = np.ascontiguousarray(pixels, np.float32)
+    small: np.ndarray = cv2.resize(plane, (side, side), interpolation=cv2.INTER_AREA)
     small -= small.min()
     small /= max(float(np.percentile(small[::2, ::2], 99)), 1e-12)
     moments = cv2.moments(((small - 0.1) / 0.1).clip(0, 1))

@@ -1,6 +1,7 @@
 """What the layouts with a file of labels share."""
 
 import json
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from tumordet.datasets.labelled.scan_files import scan_file
 from tumordet.datasets.labelled.tree import Tree
 
 MAX_LABEL_BYTES = 256 * 2**20
+_ENCODINGS = ("utf_8", "utf_16", "cp1252")  # what spreadsheets save, by preference
 LABEL_HEADINGS = ("label", "class", "type", "tumor_type", "tumour_type", "diagnosis", "category", "class_name")
 
 
@@ -25,10 +27,10 @@ def read_text(path: Path) -> str:
 
     if path.stat().st_size > MAX_LABEL_BYTES:
         raise InputError(path, f"is over the limit of {MAX_LABEL_BYTES // 2**20} MB for a file of labels")
-    text = from_bytes(path.read_bytes(), threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
+    readings = from_bytes(path.read_bytes(), threshold=math.inf, cp_isolation=list(_ENCODINGS))
+    if not readings:
         raise InputError(path, "is not text; save it as UTF-8")
-    return str(text)
+    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
 
 
 def json_files(tree: Tree, key: str) -> Iterator[tuple[str, Any] | InputError]:

@@ -1,6 +1,7 @@
 """A CSV manifest: a row for each scan, or for each lesion."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,7 +86,7 @@ def _row(tree: Tree, manifest: str, where: str, cells: dict[str, str]) -> _Row:
         tree.path(tree.locate(given["mask"], manifest, where)) if "mask" in given else None,
         _box(given["box"]) if "box" in given else None,
         _slice(given["slice"]) if "slice" in given else None,
-        _person(given["patient"]) if "patient" in given else None,
+        _person(unicodedata.normalize("NFKC", given["patient"])) if "patient" in given else None,
         _part(given["fold"]) if "fold" in given else None,
     )
     if row.box and row.label == NO_TUMOR:

@@ -16,10 +16,14 @@ from tumordet.datasets.files import replacing
 from tumordet.datasets.parallel import ordered_map
 
 
-def stamp(files: Sequence[Path], salt: str = "") -> str:
+def stamp(files: Sequence[Path]) -> str:
     """A digest that changes when any of the files is moved or written to."""
-    states = [(str(path.absolute()), (status := path.stat()).st_size, status.st_mtime_ns) for path in files]
-    return hashlib.sha256(ascii((salt, states)).encode()).hexdigest()[:32]
+    states = []
+    for path in files:
+        with suppress(OSError):  # such as a broken link, which whoever reads it reports
+            status = path.stat()
+            states.append((status.st_size, status.st_mtime_ns))
+    return hashlib.sha256(ascii(([str(path.absolute()) for path in files], states)).encode()).hexdigest()[:32]
 
 
 def remembered(kind: str, depends: Sequence[Sequence[Path]], compute: Callable[[int], Any]) -> list[Any]:

@@ -13,14 +13,16 @@ TRAIN, VALIDATION, TEST = "train", "val", "test"
 
 _TUMOR = re.compile(r"(?<=.)tumou?rs?$")
 _FILLER = {"brain", "tumor", "tumour", "tumors", "tumours"}
+_CONTENTS = {"dicom", "images", "mri", "patients", "pictures", "scans", "slices", "volumes"}  # as in `healthy_scans`
 _CLASSES = (
-    dict.fromkeys(("no", "non", "not", "none", "free", "without", "tumorfree", "tumourfree", "no_found"), NO_TUMOR)
+    dict.fromkeys(("no", "non", "not", "free", "without", "tumorfree", "tumourfree", "no_found"), NO_TUMOR)
     | dict.fromkeys(("healthy", "normal", "negative", "negatives", "control", "controls", "false"), NO_TUMOR)
     | dict.fromkeys(("", "yes", "with", "positive", "positives", "abnormal", "lesion", "true"), UNTYPED)
     | {name + plural: name for name in TYPES for plural in ("", "s")}
     | {"pituitary_adenoma": "pituitary", "menin": "meningioma"}
 )
 _NO_CLASS = {"unlabelled", "unlabeled", "unknown", "indeterminate", "unsure", "pred", "todo", "n_a", "na", "nan"}
+_NO_CLASS |= {"none", "null"}  # how programs write a missing value, so not taken as "no tumour"
 _PARTS = {
     TRAIN: re.compile(r"train(ing)?(set)?\d*"),
     VALIDATION: re.compile(r"(val|valid|validation|dev)(set)?\d*"),
@@ -34,7 +36,7 @@ def words(text: str) -> list[str]:
 
 def class_name(text: str) -> str | None:
     """`Glioma` and `glioma_tumor` are `glioma`; `No Tumor` is NO_TUMOR. None for text that says "not labelled"."""
-    parts = words(text)
+    parts = [word for word in words(text) if word not in _CONTENTS] or words(text)
     if not parts or "_".join(parts) in _NO_CLASS:
         return None
     name = "_".join(_TUMOR.sub("", word) for word in parts if word not in _FILLER)

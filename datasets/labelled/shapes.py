@@ -13,9 +13,12 @@ _FARTHEST = 1e6
 
 
 def numbers(values: Sequence[Any]) -> list[float]:
-    found = [float(value) for value in values]
+    try:
+        found = [float(value) for value in values]
+    except (TypeError, ValueError):
+        found = [math.nan]
     if not all(abs(value) <= _FARTHEST for value in found):
-        raise ValueError("a coordinate is not a number of pixels")
+        raise ValueError("a coordinate is not a number, or is far too large")
     return found
 
 
@@ -32,7 +35,7 @@ def corners(flat: Sequence[Any]) -> np.ndarray:
     return np.array(numbers(flat)).reshape(-1, 2)
 
 
-def ellipse(x: float, y: float, x_radius: float, y_radius: float, turn: float) -> np.ndarray:
+def ellipse(x: float, y: float, x_radius: float, y_radius: float, turn: float = 0) -> np.ndarray:
     """The corners of an ellipse, turned clockwise on the screen by `turn` radians."""
     angles = np.linspace(0, 2 * math.pi, 180, endpoint=False)
     points = (x_radius * np.cos(angles) + 1j * y_radius * np.sin(angles)) * np.exp(1j * turn)

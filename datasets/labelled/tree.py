@@ -101,7 +101,9 @@ def open_tree(path: Path) -> Tree:
     if not path.exists():
         raise InputError(path, "no such file or folder")
     if path.is_file() and path.suffix.lower() != ".zip":
-        return Tree(path.parent, _files(path.parent) | {path.name: path}, only=path.name)
+        root = path.parent.parent if path.parent.name.lower() == "annotations" else path.parent  # as COCO has it
+        only = path.relative_to(root).as_posix()
+        return Tree(root, _files(root) | {only: path}, only)
     files = _files(root := path if path.is_dir() else _unpacked(path))
     present = {file.name for file in files.values()}
     for name in list(files):

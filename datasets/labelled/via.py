@@ -39,9 +39,9 @@ def _mark(shape: dict[str, Any], label: str, where: str) -> Mark:
             box = shapes.box(*read("x", "y", "width", "height"))
             return Mark(label, where, lambda _: box)
         case "circle":
-            outline = shapes.ellipse(*read("cx", "cy", "r", "r"), turn=0)
+            outline = shapes.ellipse(*read("cx", "cy", "r", "r"))
         case "ellipse":
-            outline = shapes.ellipse(*read("cx", "cy", "rx", "ry"), turn=float(shape.get("theta", 0)))
+            outline = shapes.ellipse(*read("cx", "cy", "rx", "ry"), *shapes.numbers([shape.get("theta", 0)]))
         case "polygon" | "polyline":
             xs, ys = shape["all_points_x"], shape["all_points_y"]
             if len(xs) != len(ys):

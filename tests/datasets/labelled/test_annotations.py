@@ -66,6 +66,7 @@ def test_coco_parts_with_the_same_file_names(tmp_path):
         put(tmp_path / part / "a.png")
         put(tmp_path / f"annotations/instances_{part}.json", coco({"bbox": [1, 1, 5, 5]}))
     assert by_source("fold", tmp_path) == {"train2017/a.png": 0, "val2017/a.png": 1}
+    assert by_source("fold", tmp_path / "annotations/instances_val2017.json") == {"val2017/a.png": None}
 
 
 def test_every_broken_coco_record_is_named(tmp_path):

@@ -66,7 +66,8 @@ def test_a_changed_or_damaged_slice_is_noticed(part):
     write_figshare(part / LOW / "1.mat", PIXELS, DISC, 1, "300")
     assert by_source("person", part)[f"{LOW}/1.mat"] == "300"
     put(part / LOW / "2.mat", b"cut")
-    assert [message.split(":")[0] for message in faults(part)] == [f"{LOW}/2.mat"]
+    (part / LOW / "3.mat").symlink_to("nowhere")
+    assert [message.split(":")[0] for message in faults(part)] == [f"{LOW}/2.mat", f"{LOW}/3.mat"]
 
 
 def test_the_untouched_files_agree_with_the_index(real_data):

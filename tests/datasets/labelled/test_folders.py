@@ -13,11 +13,11 @@ EMPTY = np.zeros_like(DISC)
 @pytest.mark.parametrize(
     ("spellings", "name"),
     [
-        (["notumor", "no_tumor", "No Tumor", "no", "healthy", "tumor_free", "Non-Tumour", "NORMAL"], "no_tumor"),
+        (["notumor", "no_tumor", "No Tumor", "no", "healthy", "tumor_free", "Non-Tumour", "NORMAL_scans"], "no_tumor"),
         (["Glioma", "glioma_tumor", "GliomaTumor", " gliomas ", "brain_glioma"], "glioma"),
         (["yes", "Tumour", "Brain Tumor"], "tumor"),
         (["Low-grade glioma", "low_grade_glioma_tumor"], "low_grade_glioma"),
-        (["", "?", "Unknown", "indeterminate"], None),
+        (["", "?", "Unknown", "None", "indeterminate"], None),
     ],
 )
 def test_spellings_of_a_class(spellings, name):

@@ -97,3 +97,9 @@ def test_named_parts_and_paths_outside_the_folder(folder):
     rows = [f"{folder}/scans/b.png,yes,Train", "../scans/c.png,no,val", "../scans/é.png,yes,TEST"]
     manifest = put(folder / "lists/m.csv", "\n".join(["path,label,split", *rows]))
     assert by_source("fold", manifest) == {"../scans/b.png": 0, "../scans/c.png": 0, "../scans/é.png": 1}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_accents_survive(folder, encoding):
+    put(folder / "m.csv", "path,label,patient\nscans/b.png,glioma,Nuë Gönö-Viçfönü".encode(encoding))
+    assert by_source("person", folder) == {"scans/b.png": "Nuë Gönö-Viçfönü"}
