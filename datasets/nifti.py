@@ -75,7 +75,7 @@ def read_nifti(path: Path, frame: int | None = None) -> Scan:
         notes.append("The header gives no orientation, so the way up is a guess and no side is reported.")
     elif unsized:
         notes.append("The header has steps of exactly 1 and no unit. They are taken as mm, so sizes may not be real.")
-    if geometry.has_gaps:
+    if has_gaps := geometry.step is not None and geometry.step > WIDEST_STEP:
         notes.append(f"The slices are {geometry.step:.1f} mm apart, so there are gaps between them.")
     other, evidence = other_sequence_of_file(re.sub(r"(?i)\.nii(\.gz)?$", "", path.name), header["descrip"].item())
     if other:
@@ -88,6 +88,7 @@ def read_nifti(path: Path, frame: int | None = None) -> Scan:
         turn_for(geometry.down, geometry.across),
         other,
         tuple(notes),
+        has_gaps=has_gaps,
         native=NiftiSource(image, (axis, rows, columns)),
     )
 
@@ -120,7 +121,7 @@ def _geometry(affine: np.ndarray, axes: tuple[int, int, int], count: int) -> Geo
     normal = np.cross(across, down)
     step = float(abs(onward @ normal) / np.linalg.norm(normal)) if count > 1 else None
     origins = affine[:, 3] + np.arange(count)[:, None] * onward
-    return Geometry(origins, down, across, step, has_gaps=step is not None and step > WIDEST_STEP)
+    return Geometry(origins, down, across, step)
 
 
 def _voxels(path: Path, image: nibabel.Nifti1Image, frame: int) -> np.ndarray:

@@ -62,7 +62,6 @@ class Geometry:
     down: np.ndarray  # (3,) from one row to the next
     across: np.ndarray  # (3,) from one column to the next
     step: float | None  # the usual distance between slices, along the normal; None for a lone slice
-    has_gaps: bool = False  # some anatomy between the first and last slice was not imaged
 
 
 @dataclass(frozen=True)
@@ -77,6 +76,7 @@ class Scan:
     other_sequence: str | None = None  # such as "T2", where headers show that this is not contrast T1
     notes: tuple[str, ...] = ()  # for the reader, such as why this series was chosen
     not_assessed: tuple[str, ...] = ()  # the study's other series, and files passed over
+    has_gaps: bool = False  # some anatomy between the first and last slice was not imaged
     patient: str | None = None  # opaque; equal for scans of one patient; never written out
     native: Any = None  # a NiftiSource or DicomSource: what a writer needs to answer in the input's format
 

@@ -44,20 +44,25 @@ class Candidate(BaseModel):
     mask: Rle | None  # None from a model that learned from boxes alone
 
 
-class Finding(BaseModel):
+class Typed(BaseModel):
+    """What findings and lesions share."""
+
     label: str  # the closest type, or "tumor" where none is given
     score: float  # that this is a tumour, of whatever type
-    box: Box
-    mask: Rle | None
-    area_px: int | None
-    area_mm2: float | None
     probabilities: dict[str, float]  # of each type, given that it is a tumour
-    lesion: int | None = None  # the number of the lesion that it is part of
 
     @property
     def typed_score(self) -> float:
         """The probability of a tumour of this type."""
         return self.score * self.probabilities.get(self.label, 1)
+
+
+class Finding(Typed):
+    box: Box
+    mask: Rle | None
+    area_px: int | None
+    area_mm2: float | None
+    lesion: int | None = None  # the number of the lesion that it is part of
 
 
 class SliceResult(BaseModel):
@@ -76,13 +81,10 @@ class SliceResult(BaseModel):
     proposals: list[Box] = []  # evaluation runs: ranked
 
 
-class Lesion(BaseModel):
+class Lesion(Typed):
     """Findings joined across slices. Sizes are None where the scan has no spacing, or the findings no masks."""
 
     number: int  # from 1, the large and sure first; those set aside follow those kept
-    label: str  # the closest type, or "tumor" where none is given
-    score: float  # that this is a tumour, of whatever type
-    probabilities: dict[str, float]  # of each type, given that it is a tumour
     confidence: Confidence
     side: Literal["left", "right", "midline"] | None  # the patient's; None where the scan does not tell
     volume_ml: float | None

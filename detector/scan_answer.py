@@ -95,7 +95,7 @@ def _lesion(
 def _decide_volume(scan: Scan, slices: list[SliceResult], result: ScanResult) -> None:
     """`slices` are the model's own, from before any finding was set aside."""
     typed = scan.other_sequence is None
-    gaps = scan.geometry is not None and scan.geometry.has_gaps
+    gaps = scan.has_gaps
     if result.set_aside:
         result.notes.append(f"Possible lesions {SET_ASIDE}: {len(result.set_aside)}.")
     if result.lesions:

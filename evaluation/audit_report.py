@@ -10,7 +10,7 @@ import numpy as np
 from tumordet.datasets.labelled.folds import NEVER_TESTED
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, LabelledScan
 from tumordet.evaluation.audit import BOX, CLASS, OUTLINE, Audit
-from tumordet.evaluation.report import _render
+from tumordet.evaluation.report import render
 from tumordet.reporting.overlay import draw_box, draw_outline
 
 PICTURED = 12  # pairs of copies, and people; the rest are listed
@@ -81,7 +81,7 @@ def _picture(labelled: LabelledScan) -> str:
 def audit_page(audit: Audit) -> str:
     counts = class_counts(audit)
     folds = Counter((_fold(scan), scan.label) for scan in audit.scans if scan.fold is not None)
-    return _render(
+    return render(
         "audit.html",
         title="Audit",
         audit=audit,

@@ -17,7 +17,7 @@ from tumordet.evaluation.scoring import Scored
 from tumordet.reporting.wording import NOTICE
 
 
-def _render(template: str, **context: Any) -> str:
+def render(template: str, **context: Any) -> str:
     pages = Environment(
         loader=PackageLoader("tumordet.evaluation"),
         autoescape=True,
@@ -60,7 +60,7 @@ def metrics_page(metrics: Metrics, scored: Scored, labelled: LabelledSet) -> str
         for (title, subsets), scope in zip(tables.scopes(metrics.overall, metrics.by_data), scopes, strict=False)
     ]
     groups = {f"{one['title']}, {one['subset']}".removesuffix(f", {POOLED}"): one["group"] for one in sections}
-    return _render(
+    return render(
         "metrics.html",
         title=tables.run_title(metrics),
         metrics=metrics,
@@ -81,6 +81,6 @@ def comparison_page(comparison: Comparison) -> str:
             }
             sections.append({"title": title, "subset": subset, "group": part, "main": part is group, "tables": paired})
     names = [tables.run_title(side) for side in (comparison.a, comparison.b)]
-    return _render(
+    return render(
         "comparison.html", title=" against ".join(names), names=names, comparison=comparison, sections=sections
     )

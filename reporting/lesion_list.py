@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from tumordet.detector.results import Confidence, Finding, Lesion, ScanResult, SliceResult, confidence_of
-from tumordet.reporting.wording import percent
+from tumordet.reporting.wording import diameter_words, percent, slices_words, volume_words
 
 
 class Row(BaseModel):
@@ -23,10 +23,6 @@ def lesion_list(result: ScanResult) -> list[Row]:
     return [_of_finding(one, position) for one in result.slices for position in range(len(one.findings))]
 
 
-def _probability(found: Finding | Lesion) -> float:
-    return found.score * found.probabilities.get(found.label, 1)
-
-
 def _area(finding: Finding) -> str:
     if finding.area_mm2:
         return f"{finding.area_mm2:,.0f} mm²"
@@ -39,8 +35,8 @@ def _of_finding(one: SliceResult, position: int) -> Row:
     return Row(
         number=position + 1,
         label=finding.label,
-        confidence="low" if one.note else confidence_of(_probability(finding)),
-        probability=percent(_probability(finding)),
+        confidence="low" if one.note else confidence_of(finding.typed_score),
+        probability=percent(finding.typed_score),
         size=_area(finding),
         place="",
         key_slice=one.index,
@@ -51,16 +47,13 @@ def _of_finding(one: SliceResult, position: int) -> Row:
 def _of_lesion(lesion: Lesion, slices: list[SliceResult]) -> Row:
     first, last, key = lesion.first_slice, lesion.last_slice, slices[lesion.key_slice]
     largest = next(finding for finding in [*key.findings, *key.set_aside] if finding.lesion == lesion.number)
-    volume = lesion.volume_ml and f"{lesion.volume_ml:.{1 if lesion.volume_ml >= 1 else 2}f} ml"
-    diameter = lesion.diameter_mm or lesion.in_plane_diameter_mm
-    span = f"slice {first + 1}" if first == last else f"slices {first + 1} to {last + 1}"
     return Row(
         number=lesion.number,
         label=lesion.label,
         confidence=lesion.confidence,
-        probability=percent(_probability(lesion)),
-        size=(volume or _area(largest)) + (f", {diameter:.0f} mm across" if diameter else ""),
-        place=f"{lesion.side}, {span}" if lesion.side else span,
+        probability=percent(lesion.typed_score),
+        size=", ".join(filter(None, [volume_words(lesion) or _area(largest), diameter_words(lesion)])),
+        place=", ".join(filter(None, [lesion.side, slices_words(lesion)])),
         key_slice=lesion.key_slice,
         parts=[
             (one.index, position)

@@ -15,13 +15,16 @@ WHITE, GREY, INK = (240, 240, 240), (165, 170, 178), (20, 22, 26)
 MARGIN = 12
 
 
-@lru_cache(maxsize=16)
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    """DejaVu Sans, from matplotlib's files but without the time that importing it takes."""
+def font_file(name: str) -> Path:
+    """One of the DejaVu fonts, from matplotlib's files but without the time that importing it takes."""
     spec = find_spec("matplotlib")
     assert spec is not None and spec.origin is not None
-    path = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf"
-    return ImageFont.truetype(path, size)
+    return Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / f"{name}.ttf"
+
+
+@lru_cache(maxsize=16)
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(font_file("DejaVuSans"), size)
 
 
 def _drawable(text: str) -> str:

@@ -8,7 +8,6 @@ searched and copied.
 import re
 import unicodedata
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
@@ -19,16 +18,15 @@ from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import FILL_NON_ZERO
 from reportlab.platypus import Flowable, Paragraph
 
+from tumordet.reporting.lettering import font_file
+
 REGULAR, BOLD = "DejaVuSans", "DejaVuSans-Bold"
 
 
 @cache
 def register_fonts() -> None:
-    """The fonts come with Matplotlib, which is slow to import, so they are found without importing it."""
-    spec = find_spec("matplotlib")
-    assert spec and spec.origin
     for name in (REGULAR, BOLD):
-        pdfmetrics.registerFont(TTFont(name, Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf" / f"{name}.ttf"))
+        pdfmetrics.registerFont(TTFont(name, font_file(name)))
 
 
 def text(content: str, style: ParagraphStyle) -> list[Flowable]:

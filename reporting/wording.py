@@ -50,18 +50,23 @@ def finding_words(finding: Finding) -> str:
     return f"{label_words(finding.label)} {percent(finding.typed_score)}{area}"
 
 
-def lesion_words(lesion: Lesion) -> str:
-    first, last = lesion.first_slice + 1, lesion.last_slice + 1
+def volume_words(lesion: Lesion) -> str:
+    return f"{lesion.volume_ml:.{1 if lesion.volume_ml >= 1 else 2}f} ml" if lesion.volume_ml else ""
+
+
+def diameter_words(lesion: Lesion) -> str:
     diameter = lesion.diameter_mm or lesion.in_plane_diameter_mm
-    facts = [
-        label_words(lesion.label),
-        lesion.side,
-        lesion.volume_ml and f"{lesion.volume_ml:.{1 if lesion.volume_ml >= 1 else 2}f} ml",
-        diameter and f"{diameter:.0f} mm across",
-        f"slice {first}" if first == last else f"slices {first} to {last}",
-        f"{lesion.confidence} confidence",
-    ]
-    return ", ".join(fact for fact in facts if fact)
+    return f"{diameter:.0f} mm across" if diameter else ""
+
+
+def slices_words(lesion: Lesion) -> str:
+    first, last = lesion.first_slice + 1, lesion.last_slice + 1
+    return f"slice {first}" if first == last else f"slices {first} to {last}"
+
+
+def lesion_words(lesion: Lesion) -> str:
+    sizes = [volume_words(lesion), diameter_words(lesion), slices_words(lesion)]
+    return ", ".join(filter(None, [label_words(lesion.label), lesion.side, *sizes, f"{lesion.confidence} confidence"]))
 
 
 def lesion_lines(result: ScanResult, most: int = 8) -> list[str]:

@@ -17,7 +17,6 @@ class StoredGeometry(BaseModel):
     down: Vector
     across: Vector
     step: float | None
-    has_gaps: bool
 
 
 class Grid(BaseModel):
@@ -38,6 +37,7 @@ class StoredScan(BaseModel):
     other_sequence: str | None = None
     notes: tuple[str, ...] = ()
     not_assessed: tuple[str, ...] = ()
+    has_gaps: bool = False
     grid: Grid | None = None
 
     @classmethod
@@ -52,6 +52,7 @@ class StoredScan(BaseModel):
             other_sequence=scan.other_sequence,
             notes=tuple(map(without_quotes, scan.notes)),
             not_assessed=safe_others(scan.not_assessed),
+            has_gaps=scan.has_gaps,
             grid=_grid(scan.native) if hasattr(scan.native, "on_grid") else None,
         )
 
@@ -59,9 +60,17 @@ class StoredScan(BaseModel):
         kept, geometry = self.geometry, None
         if kept:
             vectors = (np.array(kept.origins), np.array(kept.down), np.array(kept.across))
-            geometry = Geometry(*vectors, kept.step, kept.has_gaps)
+            geometry = Geometry(*vectors, kept.step)
         return Scan(
-            self.source, pixels, self.spacing, geometry, self.turn, self.other_sequence, self.notes, self.not_assessed
+            self.source,
+            pixels,
+            self.spacing,
+            geometry,
+            self.turn,
+            self.other_sequence,
+            self.notes,
+            self.not_assessed,
+            self.has_gaps,
         )
 
 

@@ -53,7 +53,7 @@ def read_volume(stack: list[Frame], frame: int | None, lost_files: bool) -> Scan
         turn = turn_for(down, across)
         if first.spacing and first.position:
             origins = np.array([item.position for item in ordered])
-            geometry = Geometry(origins, down * first.spacing[0], across * first.spacing[1], step, bool(gaps))
+            geometry = Geometry(origins, down * first.spacing[0], across * first.spacing[1], step)
     return Scan(
         str(first.path),
         pixels,
@@ -61,6 +61,7 @@ def read_volume(stack: list[Frame], frame: int | None, lost_files: bool) -> Scan
         geometry,
         turn,
         notes=(*notes, *gaps),
+        has_gaps=bool(gaps),
         patient=_patient(first),
         native=DicomSource(datasets, tuple(item.index for item in ordered)),
     )

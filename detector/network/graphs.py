@@ -9,8 +9,7 @@ from tumordet.detector.network.two_stage import TwoStageNetwork
 def trunk(network: TwoStageNetwork, image: Tensor) -> tuple[Tensor, ...]:
     """features, tumour, context, slice, grad_cam."""
     maps = network.trunk(image)
-    context = maps.context.mean((2, 3))
-    return maps.features, maps.tumour, context, network.slice_head(context), network.type_head.grad_cam(maps.context)
+    return *maps, network.slice_head(maps.context.mean((1, 2))), network.type_head.grad_cam(maps.context)
 
 
 def refine(network: TwoStageNetwork, features: Tensor, boxes: Tensor) -> tuple[Tensor, ...]:

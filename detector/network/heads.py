@@ -69,7 +69,7 @@ class TypeHead(nn.Module):
         return self.classify(self.dropout(torch.cat([context, deconvolved], 1)))
 
     def grad_cam(self, context: Tensor) -> Tensor:
-        """(B, 1024, h, w) to each type's map before its ReLU, (B, K, h, w). The classifier is linear in the
-        context's mean, so the gradient that weighs each channel is its own weight over h * w."""
-        weights = self.classify.weight[:, :CONTEXT, None, None]
-        return nn.functional.conv2d(context, weights) / (context.shape[2] * context.shape[3])
+        """(B, h, w, 1024) to each type's map before its ReLU, (B, K, h, w). The classifier is linear in a weighted
+        mean of the context, so each channel's mean gradient is its own weight over h * w, whatever the box."""
+        weights = self.classify.weight[:, :CONTEXT] / (context.shape[1] * context.shape[2])
+        return nn.functional.linear(context, weights).permute(0, 3, 1, 2)

@@ -21,7 +21,7 @@ _FINE = 32
 class Maps(NamedTuple):
     features: Tensor  # (B, S/8, S/8, 128), channels last as pooling reads them; at S/32 without the top-down path
     tumour: Tensor  # (B, 1, S/4, S/4) logits; all 0 without the top-down path
-    context: Tensor  # (B, 1024, S/32, S/32)
+    context: Tensor  # (B, S/32, S/32, 1024)
 
 
 def _unit(inputs: int, outputs: int, size: int = 1, groups: int = 1, act: bool = True) -> nn.Sequential:
@@ -78,6 +78,8 @@ class Trunk(nn.Module):
             outputs.append(x)
         features = self.reduce(x)
         if self.top_down is None:
-            return Maps(features.permute(0, 2, 3, 1), torch.zeros_like(images[..., ::4, ::4]), self.widen(x))
+            return Maps(
+                features.permute(0, 2, 3, 1), torch.zeros_like(images[..., ::4, ::4]), self.widen(x).permute(0, 2, 3, 1)
+            )
         features, tumour = self.top_down(*(outputs[tap] for tap in self.taps[:-1]), features)
-        return Maps(features.permute(0, 2, 3, 1), tumour, self.widen(x))
+        return Maps(features.permute(0, 2, 3, 1), tumour, self.widen(x).permute(0, 2, 3, 1))

@@ -46,12 +46,14 @@ class TwoStageNetwork(nn.Module):
         return self.refine_head(self.pool(features, grown(boxes, self.config.grow), REFINE_CELLS))
 
     def decide(self, features: Tensor, tumour: Tensor, context: Tensor, box: Tensor) -> Decision:
-        """For one box a slice, (B, 4), given the context's mean, (B, 1024). The masks correct the tumour map."""
+        """For one box a slice, (B, 4), given the context channels last. The masks correct the tumour map."""
         window = grown(box[:, None], self.config.grow)
         pooled = self.pool(features, window, DECIDE_CELLS)[:, 0]
         masks, deconvolved = self.mask_head(pooled)
         masks = masks + crop(tumour, window[:, 0])
-        return Decision(self.box_head(pooled), window[:, 0], masks, self.type_head(context, deconvolved))
+        # Half from the whole slice, as a tumour's place tells much of its type, and half from the lesion itself.
+        seen = (context.mean((1, 2)) + pool_mean(context, box[:, None], 1)[:, 0, 0, 0]) / 2
+        return Decision(self.box_head(pooled), window[:, 0], masks, self.type_head(seen, deconvolved))
 
 
 def crop(plane: Tensor, window: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from tumordet.datasets.errors import UsageError
 from tumordet.datasets.files import replacing, write_file
-from tumordet.datasets.labelled.folds import Split, assign_folds, people
+from tumordet.datasets.labelled.folds import NEVER_TESTED, Split, assign_folds, people
 from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan, LabelledSet
 from tumordet.detector.config import Recipe, system_of
 from tumordet.detector.model import FINGERPRINTS, MANIFEST, Manifest, read_manifest, write_manifest
@@ -52,7 +52,7 @@ class CrossValidation:
         origin = read_manifest(init) if init else None
         if origin and origin.kind != config.kind:
             raise UsageError(f"--init {init}: a {origin.kind} model cannot start a {config.kind} one")
-        folds, examples, digest = assign_folds(labelled, split), {}, hashlib.sha256()
+        examples, digest = {}, hashlib.sha256()
         with progress_bar("preparing", len(labelled.scans), shown=machine.leads) as bar:
             prepared = prepare_examples(labelled.scans, people(labelled), config.size)
             for scan, slices in zip(labelled.scans, prepared, strict=True):
@@ -66,13 +66,13 @@ class CrossValidation:
             init=origin.info().digest if origin else None,
             split=split,
             classes=config.classes_of(labelled.classes),
-            folds=folds,
+            folds=_folds_worth_testing(labelled, split),
         )
         return cls(folder, run, config, labelled.scans, examples, machine, init)
 
     @property
     def folds(self) -> list[int]:
-        return sorted(set(self.run.folds.values()) - {0})
+        return sorted(set(self.run.folds.values()) - {NEVER_TESTED})
 
     def train(self, fold: int | None) -> Path:
         """Take one fold, or with None the model trained on everything, from wherever it stands to its end."""
@@ -141,6 +141,14 @@ class CrossValidation:
         write_manifest(job.model_folder, manifest)
         for checkpoint in job.folder.rglob("checkpoint.pt"):
             checkpoint.unlink()
+
+
+def _folds_worth_testing(labelled: LabelledSet, split: Split) -> dict[str, int]:
+    """Beside a set with one test part, a tumour-free folder's other four folds would each cost a model and test
+    no tumour. Their scans are only trained on."""
+    folds = assign_folds(labelled, split)
+    with_tumours = {folds[scan.source] for scan in labelled.scans if scan.label != NO_TUMOR}
+    return {source: fold if fold in with_tumours else NEVER_TESTED for source, fold in folds.items()}
 
 
 def hold_out(examples: list[Example], share: float, seed: int) -> set[str]:

@@ -20,15 +20,14 @@ class Objective(nn.Module):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         network = self.network
         maps = network.trunk(batch.images)
-        context = maps.context.mean((2, 3))
         proposals = self._propose(maps, batch)
         boxes = torch.cat([self._sample(proposals, batch), batch.jittered], 1)
         # The second stage sees a box close to the lesion; for a class without a place, the best proposal.
         box = torch.where(batch.placed[:, None] > 0, batch.jittered[:, 0], proposals[:, 0])
         refined = network.refine(maps.features, boxes)
-        decision = network.decide(maps.features, maps.tumour, context, box)
-        whole = network.slice_head(context)
-        with torch.autocast(context.device.type, enabled=False):
+        decision = network.decide(*maps, box)
+        whole = network.slice_head(maps.context.mean((1, 2)))
+        with torch.autocast(box.device.type, enabled=False):
             return {
                 **(losses.map_losses(maps.tumour, batch) if network.config.top_down else {}),
                 **losses.refine_losses(*refined, boxes, batch, self.config.boxes),

@@ -108,8 +108,8 @@ def test_without_orientation_nothing_is_placed_or_invented(tmp_path, steps, spac
 
 
 def test_very_wide_steps_are_gaps(tmp_path):
-    assert not read_scan(write_nifti(tmp_path / "a.nii", VOLUME, step=7.5)).geometry.has_gaps
-    assert read_scan(write_nifti(tmp_path / "a.nii", VOLUME, step=15)).geometry.has_gaps
+    assert not read_scan(write_nifti(tmp_path / "a.nii", VOLUME, step=7.5)).has_gaps
+    assert read_scan(write_nifti(tmp_path / "a.nii", VOLUME, step=15)).has_gaps
 
 
 @pytest.mark.parametrize(

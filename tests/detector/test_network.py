@@ -40,10 +40,10 @@ def test_exported_graphs_equal_the_eager_network(tmp_path, settings):
 def test_grad_cam_equals_autograds():
     network, image = unsettled(NetworkConfig(backbone="tiny"), 3), torch.rand(1, 1, 96, 96)
     maps = network.trunk(image)
-    types = network.decide(maps.features, maps.tumour, maps.context.mean((2, 3)), BOXES[:, 0]).types
+    types = network.decide(*maps, BOXES[:, 0]).types
     for kind in range(3):
         (gradient,) = torch.autograd.grad(types[0, kind], maps.context, retain_graph=True)
-        expected = (gradient.mean((2, 3), keepdim=True) * maps.context).sum(1)
+        expected = (gradient.mean((1, 2), keepdim=True) * maps.context).sum(3)
         torch.testing.assert_close(graphs.trunk(network, image)[-1][:, kind], expected)
 
 

@@ -27,8 +27,8 @@ def axial_scan(count=20, step=1.0, positions=None, lesion=None, **fields):
     heights = np.arange(count) * step if positions is None else np.array(positions, float)
     origins = np.stack([np.full(count, 40.0), np.full(count, -20.0), heights], 1)
     gaps = bool(count > 1 and np.diff(heights).max() > 1.5 * step)
-    geometry = Geometry(origins, np.array([0, 1.5, 0]), np.array([0.8, 0, 0]), step if count > 1 else None, gaps)
-    return Scan("phantom", pixels, **{"spacing": SPACING, "geometry": geometry, **fields})
+    geometry = Geometry(origins, np.array([0, 1.5, 0]), np.array([0.8, 0, 0]), step if count > 1 else None)
+    return Scan("phantom", pixels, **{"spacing": SPACING, "geometry": geometry, "has_gaps": gaps, **fields})
 
 
 def patch(row=20, column=10, rows=6, columns=10):

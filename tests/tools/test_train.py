@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -139,6 +140,17 @@ def test_a_wrong_fold_is_named(small, tmp_path, capsys, fold, message):
     assert train(small, tmp_path / "run", "--fold", fold) == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "run").exists()
+
+
+def test_only_folds_that_test_a_tumour_are_trained(tmp_path):
+    rng = np.random.default_rng(0)
+    for folder, kind in (("set/train/disc", "disc"), ("set/test/disc", "disc"), ("tumor_free", "no_tumor")):
+        (tmp_path / folder).mkdir(parents=True)
+        for number in range(6):  # each at its own place, so that none is taken for a copy
+            pixels = np.pad(synthetic_slice(rng, kind)[0], rng.integers(0, 60, (2, 2)))
+            cv2.imwrite(str(tmp_path / folder / f"{number}.png"), pixels)
+    assert train(tmp_path / "set", tmp_path / "run", "--data", tmp_path / "tumor_free") == 0
+    assert [path.name for path in (tmp_path / "run").glob("fold*")] == ["fold1"]
 
 
 WATCHED = """

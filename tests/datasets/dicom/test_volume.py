@@ -43,7 +43,7 @@ def test_slices_follow_their_positions_whatever_their_names_and_numbers(tmp_path
     save_dicom(folder, [datasets[index] for index in names])
     scan = read_scan(folder)
     np.testing.assert_array_equal(scan.pixels, VOLUME[:, 20:40, 15:31], strict=True)
-    assert (scan.geometry.step, scan.geometry.has_gaps) == (4, False)
+    assert (scan.geometry.step, scan.has_gaps) == (4, False)
     assert [dataset.SOPInstanceUID for dataset in scan.native.datasets] == [d.SOPInstanceUID for d in datasets]
     assert not any("PixelData" in dataset for dataset in scan.native.datasets)
 
@@ -85,8 +85,17 @@ def test_gaps(tmp_path, kept, thickness, gap):
     datasets = dicom_series(VOLUME, SliceThickness=thickness)
     save_dicom(tmp_path, [datasets[index] for index in kept])
     scan = read_scan(tmp_path)
-    assert (scan.geometry.has_gaps, scan.geometry.step) == (gap is not None, 4 * kept[1])
+    assert (scan.has_gaps, scan.geometry.step) == (gap is not None, 4 * kept[1])
     assert gap is None or gap in scan.notes[-1]
+
+
+def test_gaps_are_known_without_pixel_spacing(tmp_path):
+    datasets = dicom_series(VOLUME)
+    for dataset in datasets:
+        del dataset.PixelSpacing
+    save_dicom(tmp_path, [datasets[index] for index in (0, 1, 5)])
+    scan = read_scan(tmp_path)
+    assert (scan.geometry, scan.has_gaps) == (None, True)
 
 
 @pytest.mark.parametrize(("dtype", "top", "scale"), [(np.uint16, 4095, 1), (np.int16, 30000, 30)])
@@ -189,7 +198,7 @@ def test_a_real_enhanced_header(tmp_path):
     (tmp_path / "a").write_bytes(gzip.decompress(packed.read_bytes()))
     scan = next(find_inputs([tmp_path])).load()  # its pixels are zeroed, which `read` would refuse
     assert (scan.pixels.shape, scan.spacing, scan.other_sequence) == ((176, 256, 256), (1, 1), None)
-    assert (scan.geometry.step, scan.geometry.has_gaps) == (pytest.approx(1, abs=0.001), False)
+    assert (scan.geometry.step, scan.has_gaps) == (pytest.approx(1, abs=0.001), False)
 
 
 def test_a_file_cut_off_in_its_pixels_fails_its_series_by_name(tmp_path):
@@ -227,7 +236,7 @@ def test_a_last_file_lost_in_its_header_is_reported_and_leaves_a_gap(tmp_path, s
     paths[-1].write_bytes(paths[-1].read_bytes()[:size])
     lost, series = find_inputs([tmp_path])
     assert lost.source == str(paths[-1])
-    assert series.read().geometry.has_gaps
+    assert series.read().has_gaps
 
 
 @pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian])
@@ -253,4 +262,4 @@ def test_a_real_oblique_series_with_gaps(real_data):
     scan = read_scan(real_data / "dicom_healthy")
     assert scan.pixels.shape == (20, 384, 274)
     assert (*scan.spacing, scan.geometry.step) == pytest.approx((2 / 3, 0.7, 20 / 3), abs=0.001)
-    assert (scan.geometry.has_gaps, scan.other_sequence) == (True, None)
+    assert (scan.has_gaps, scan.other_sequence) == (True, None)
