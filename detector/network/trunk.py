@@ -78,8 +78,7 @@ class Trunk(nn.Module):
             outputs.append(x)
         features = self.reduce(x)
         if self.top_down is None:
-            return Maps(
-                features.permute(0, 2, 3, 1), torch.zeros_like(images[..., ::4, ::4]), self.widen(x).permute(0, 2, 3, 1)
-            )
-        features, tumour = self.top_down(*(outputs[tap] for tap in self.taps[:-1]), features)
+            tumour = torch.zeros_like(images[..., ::4, ::4])
+        else:
+            features, tumour = self.top_down(*(outputs[tap] for tap in self.taps[:-1]), features)
         return Maps(features.permute(0, 2, 3, 1), tumour, self.widen(x).permute(0, 2, 3, 1))

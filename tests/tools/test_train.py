@@ -112,11 +112,14 @@ def test_fine_tuning_matches_classes_by_name_and_inherits_fingerprints(learned, 
 
 @pytest.mark.parametrize("columns", [("path", "label", "box"), ("path", "label")], ids=["boxes", "classes"])
 def test_a_model_reports_only_what_its_labels_could_teach(tmp_path, columns):
-    data = write_set(tmp_path / "set", 40, kinds=("disc", "no_tumor"), columns=columns)
-    assert train(data, tmp_path / "run", "--fold", "none", epochs=12, overrides=["holdout=0"]) == 0
-    answer = Detector.load(tmp_path / "run").predict(synthetic_slice(np.random.default_rng(77), "disc")[0]).slices[0]
-    assert answer.probabilities["disc"] > 0.5
-    assert [finding.mask for finding in answer.findings] == [None] * ("box" in columns)
+    data = write_set(tmp_path / "set", 90, kinds=("disc", "no_tumor"), columns=columns)
+    assert train(data, tmp_path / "run", "--fold", "none", epochs=10) == 0
+    detector, rng = Detector.load(tmp_path / "run"), np.random.default_rng(77)
+    answers = [detector.predict(synthetic_slice(rng, kind)[0]).slices[0] for kind in ["disc", "no_tumor"] * 8]
+    assert sum(answer.label == kind for answer, kind in zip(answers, ["disc", "no_tumor"] * 8, strict=True)) >= 14
+    findings = [finding for answer in answers for finding in answer.findings]
+    assert bool(findings) == ("box" in columns)
+    assert all(finding.mask is None for finding in findings)
 
 
 def test_the_paper_config_trains_and_predicts(small, tmp_path):
@@ -144,7 +147,7 @@ def test_a_wrong_fold_is_named(small, tmp_path, capsys, fold, message):
 
 def test_only_folds_that_test_a_tumour_are_trained(tmp_path):
     rng = np.random.default_rng(0)
-    for folder, kind in (("set/train/disc", "disc"), ("set/test/disc", "disc"), ("tumor_free", "no_tumor")):
+    for folder, kind in (("set/train/glioma", "disc"), ("set/test/glioma", "disc"), ("tumor_free", "no_tumor")):
         (tmp_path / folder).mkdir(parents=True)
         for number in range(6):  # each at its own place, so that none is taken for a copy
             pixels = np.pad(synthetic_slice(rng, kind)[0], rng.integers(0, 60, (2, 2)))
