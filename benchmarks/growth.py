@@ -16,12 +16,13 @@ DEPTH, SIDE = 150, 256
 
 
 def evaluate(work: Workload) -> Iterator[Entry]:
+    Detector.load().predict(work.pictures[0])  # Compiling belongs to the first run's figure.
     seconds = _on_both_sets(work, "evaluate", "--model", "bundled", "--data")
     yield Growth("`evaluate`, predicting included", f"{work.count} slices", *seconds)
 
 
 def audit(work: Workload) -> Iterator[Entry]:
-    yield Growth("`audit`", f"{work.count} slices", *_on_both_sets(work, "audit", "--data"))
+    yield Growth("`audit`", f"{work.count} slices", *_on_both_sets(work, "audit"))
 
 
 def drawing(work: Workload) -> Iterator[Entry]:
@@ -39,6 +40,5 @@ def dicom(work: Workload) -> Iterator[Entry]:
 
 def _on_both_sets(work: Workload, *words: str) -> list[float]:
     """A command's seconds on sets that it has not met, so that none of its caches of their contents helps."""
-    Detector.load().predict(work.pictures[0])  # Compiling belongs to the first run's figure.
     sets = (work.labelled_set(work.count), work.labelled_set(10 * work.count))
     return [command_cost(TUMORDET, *words, data, "-o", work.new_folder()).seconds for data in sets]

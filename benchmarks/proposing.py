@@ -10,6 +10,7 @@ from table import Entry, Row
 from workload import Workload
 
 from tumordet.datasets.boxes import box_iou, box_of
+from tumordet.datasets.pictures import read_picture
 from tumordet.datasets.prepare import prepare
 from tumordet.datasets.reading import read_scan
 from tumordet.proposals.enhancement import enhance
@@ -24,7 +25,7 @@ def proposals(work: Workload) -> Iterator[Entry]:
     cases = []
     for picture in work.pictures[::2]:
         prepared = prepare(read_scan(picture).upright(0), SIZE)
-        mask = cv2.imread(work.mask_of(picture), cv2.IMREAD_GRAYSCALE)
+        mask = read_picture(work.mask_of(picture))
         # The blurred mask stands in for the network's map. It affects the time of scoring, and not the pool.
         small = cv2.resize(prepared.mask_to_image(mask > 0).astype(np.float32), None, fx=0.25, fy=0.25)
         truth = prepared.boxes_to_image(np.array([box_of(mask)]))

@@ -14,7 +14,7 @@ from table import Entry, hardware, markdown
 from training import training
 from workload import Workload
 
-from tumordet.datasets.errors import UsageError
+from tumordet.datasets.errors import InputError, UsageError
 from tumordet.tools.cli import run
 
 JOBS = {
@@ -59,7 +59,7 @@ def command(
             typer.echo(f"Measuring {name}", err=True)
             try:
                 entries += JOBS[name](work)
-            except JobError as error:
+            except (JobError, InputError) as error:
                 typer.echo(f"error: {name}: {error}", err=True)
                 failed.append(f"The {name} job failed.")
     source = f"{slices} slices from outside the development fold, as JPEG files. A ratio above 1 favours tumordet."

@@ -4,12 +4,18 @@ This is a small process of its own because Linux starts a child's peak memory at
 """
 
 import resource
+import signal
 import subprocess
 import sys
 import time
 
+LIMIT_SECONDS = 120  # A command that hangs fails its job, and the other jobs go on.
+
 if __name__ == "__main__":
     start = time.perf_counter()
-    status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+    child = subprocess.Popen(sys.argv[1:], stdout=sys.stderr)
+    signal.signal(signal.SIGALRM, lambda *_: child.kill())  # `wait` with a timeout polls, which blurs the time.
+    signal.alarm(LIMIT_SECONDS)
+    status = child.wait()
     print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
-    sys.exit(status)
+    sys.exit(f"stopped by {signal.Signals(-status).name}" if status < 0 else status)

@@ -17,6 +17,7 @@ from tumordet.datasets.labelled.folds import assign_folds, people
 from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan
 from tumordet.datasets.labelled.reading import read_sets
 from tumordet.datasets.parallel import ordered_map
+from tumordet.datasets.pictures import read_picture
 
 DEVELOPMENT_FOLD = 1  # Settings were tuned on it, so it is left out.
 
@@ -78,7 +79,7 @@ class Workload:
     def stack(self, depth: int, side: int) -> np.ndarray:
         """(depth, side, side) int16. Each picture fills ten slices, so that its tumour has a depth."""
         shown = [self.pictures[number % self.count] for number in range(-(-depth // 10))]
-        planes = [cv2.resize(cv2.imread(picture, cv2.IMREAD_GRAYSCALE), (side, side)) for picture in shown]
+        planes = [cv2.resize(read_picture(picture), (side, side)) for picture in shown]
         return np.repeat(np.array(planes, np.int16) * 8, 10, axis=0)[:depth]
 
     def volume(self, depth: int) -> Path:

@@ -39,7 +39,7 @@ def rank_by_map(
         scores *= 1 - EDGE_SHARE + EDGE_SHARE * edges / max(edges.max(), 1e-12)
 
     # Every clear lesion's main box, then the top lesion's other cuts and the fainter lesions, while there is room.
-    clear = max(np.count_nonzero(peaks >= LESION), 1)
+    clear = max(int((peaks >= LESION).sum()), 1)
     spare = np.concatenate([cuts[clear : clear + 1, 0], cuts[:clear, 1:].reshape(-1, 4), cuts[clear + 1 :, 0]])
     own = np.concatenate([cuts[:clear, 0], spare])
     own = own[distinct(own, min(max(clear, FROM_MAP), keep))]
