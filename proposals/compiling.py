@@ -13,6 +13,7 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
 
 
 class _LeanCache(FunctionCache):
@@ -38,4 +39,4 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call."""
-    return njit(forceinline=True, **_OPTIONS | {"no_cpython_wrapper": True})(function)
+    return njit(**_HELPER_OPTIONS)(function)
