@@ -31,7 +31,7 @@ def _core() -> Any:
 class Graph:
     """One ONNX file. Safe to share between threads; each thread's outputs last until its next call."""
 
-    _compiling = threading.Lock()
+    _starting = threading.Lock()
 
     def __init__(self, path: Path, shapes: dict[str, list[int]] | None = None, *, exact: bool = False) -> None:
         """`shapes` fixes free axes. `exact` keeps to fp32, as coordinates need, where bf16 would be quicker."""
@@ -40,30 +40,32 @@ class Graph:
         self._thread = threading.local()
 
     def __call__(self, *inputs: np.ndarray) -> tuple[np.ndarray, ...]:
-        return self._request().infer(list(inputs), share_inputs=True, share_outputs=True).to_tuple()
-
-    def _request(self) -> Any:
-        if not hasattr(self._thread, "request"):
+        if hasattr(self._thread, "request"):
+            return self._infer(inputs)
+        # The lock covers the first inference too: two threads in OpenVINO's first array conversion can deadlock.
+        with self._starting:
             self._thread.request = self._compile(side_by_side=in_worker()).create_infer_request()
-        return self._thread.request
+            return self._infer(inputs)
+
+    def _infer(self, inputs: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
+        return self._thread.request.infer(list(inputs), share_inputs=True, share_outputs=True).to_tuple()
 
     def _compile(self, side_by_side: bool) -> Any:
         """A lone slice gets every core; slices that are read side by side get one each."""
-        with self._compiling:
-            if side_by_side not in self._compiled:
-                core = _core()
-                bf16 = not self._exact and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-                settings = {
-                    "INFERENCE_PRECISION_HINT": "bf16" if bf16 else "f32",
-                    "INFERENCE_NUM_THREADS": cores(),
-                    "NUM_STREAMS": cores() if side_by_side else 1,
-                    "ENABLE_CPU_PINNING": False,
-                }
-                try:
-                    model = core.read_model(self._path)
-                    if self._shapes:
-                        model.reshape(self._shapes)
-                    self._compiled[side_by_side] = core.compile_model(model, "CPU", settings)
-                except RuntimeError as error:
-                    raise InputError(self._path, f"not a usable ONNX graph ({str(error).split()[-1]})") from error
-            return self._compiled[side_by_side]
+        if side_by_side not in self._compiled:
+            core = _core()
+            bf16 = not self._exact and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+            settings = {
+                "INFERENCE_PRECISION_HINT": "bf16" if bf16 else "f32",
+                "INFERENCE_NUM_THREADS": cores(),
+                "NUM_STREAMS": cores() if side_by_side else 1,
+                "ENABLE_CPU_PINNING": False,
+            }
+            try:
+                model = core.read_model(self._path)
+                if self._shapes:
+                    model.reshape(self._shapes)
+                self._compiled[side_by_side] = core.compile_model(model, "CPU", settings)
+            except RuntimeError as error:
+                raise InputError(self._path, f"not a usable ONNX graph ({' '.join(str(error).split())})") from error
+        return self._compiled[side_by_side]
