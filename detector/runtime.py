@@ -44,11 +44,14 @@ class Graph:
             return self._infer(inputs)
         # The lock covers the first inference too: two threads in OpenVINO's first array conversion can deadlock.
         with self._starting:
-            self._thread.request = self._compile(side_by_side=in_worker()).create_infer_request()
+            request = self._compile(side_by_side=in_worker()).create_infer_request()
+            self._thread.request, self._thread.slots = request, [tensor.data for tensor in request.input_tensors]
             return self._infer(inputs)
 
     def _infer(self, inputs: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
-        return self._thread.request.infer(list(inputs), share_inputs=True, share_outputs=True).to_tuple()
+        for slot, values in zip(self._thread.slots, inputs, strict=True):
+            np.copyto(slot, values)  # quicker than having OpenVINO inspect and wrap each array
+        return self._thread.request.infer(share_outputs=True).to_tuple()
 
     def _compile(self, side_by_side: bool) -> Any:
         """A lone slice gets every core; slices that are read side by side get one each."""

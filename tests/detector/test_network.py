@@ -32,7 +32,8 @@ def test_exported_graphs_equal_the_eager_network(tmp_path, settings):
         features, tumour, context, _, _ = graphs.trunk(network, image)
         steps = {"trunk": [image], "refine": [features, BOXES], "decide": [features, tumour, context, BOXES[:, 1]]}
         for name, inputs in steps.items():
-            found = Graph(tmp_path / f"{name}.onnx", exact=True)(*(x.contiguous().numpy() for x in inputs))
+            graph = Graph(tmp_path / f"{name}.onnx", {"boxes": [1, 4, 4]} if name == "refine" else None, exact=True)
+            found = graph(*(x.numpy() for x in inputs))
             for ours, theirs in zip(found, getattr(graphs, name)(network, *inputs), strict=True):
                 np.testing.assert_allclose(ours, theirs, atol=1e-3, rtol=1e-3)
 
