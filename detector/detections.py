@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tumordet.datasets.boxes import Box
+from tumordet.datasets.boxes import Box, box_of
 from tumordet.datasets.prepare import Prepared
 
 _SAME_LESION_FROM = 0.4  # of the smaller box lies in the other
@@ -46,16 +46,19 @@ def place_box(prepared: Prepared, box: np.ndarray) -> Box:
     return (x0, y0, x1, y1)
 
 
-def place_mask(prepared: Prepared, logits: np.ndarray, window: np.ndarray) -> np.ndarray:
-    """Threshold mask logits that cover a window of the square image, at the slice's own resolution."""
-    mask = np.zeros(prepared.shape, bool, order="F")  # the order that run-length encoding reads
+def place_mask(prepared: Prepared, logits: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, Box]:
+    """Threshold mask logits that cover a window of the square image, at the slice's own resolution. Also its box."""
     left, top, right, bottom = prepared.boxes_to_slice(window)
-    x0, y0, x1, y1 = (round(edge) for edge in place_box(prepared, window))
-    if x1 > x0 and y1 > y0:
-        across, down = len(logits) / (right - left), len(logits) / (bottom - top)
-        matrix = np.array([[across, 0, (x0 + 0.5 - left) * across - 0.5], [0, down, (y0 + 0.5 - top) * down - 0.5]])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        placed = cv2.warpAffine(logits, matrix, (x1 - x0, y1 - y0), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        # A box that is reported always has an outline, even where no pixel reaches even odds.
-        mask[y0:y1, x0:x1] = placed > min(0, placed.max() - 1)
-    return mask
+    rows, columns = prepared.shape
+    x0, y0 = min(max(round(left), 0), columns - 1), min(max(round(top), 0), rows - 1)
+    x1, y1 = max(min(round(right), columns), x0 + 1), max(min(round(bottom), rows), y0 + 1)
+    across, down = len(logits) / (right - left), len(logits) / (bottom - top)
+    matrix = np.array([[across, 0, (x0 + 0.5 - left) * across - 0.5], [0, down, (y0 + 0.5 - top) * down - 0.5]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    placed = cv2.warpAffine(logits, matrix, (x1 - x0, y1 - y0), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    # A box that is reported always has an outline, even where no pixel reaches even odds.
+    inside = placed > min(0, placed.max() - 1)
+    mask = np.zeros(prepared.shape, bool, order="F")  # the order that run-length encoding reads
+    mask[y0:y1, x0:x1] = inside
+    box = box_of(inside)
+    return mask, (x0 + box[0], y0 + box[1], x0 + box[2], y0 + box[3])

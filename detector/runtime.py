@@ -34,7 +34,7 @@ class Graph:
     _starting = threading.Lock()
 
     def __init__(self, path: Path, shapes: dict[str, list[int]] | None = None, *, exact: bool = False) -> None:
-        """`shapes` fixes free axes. `exact` keeps to fp32, as coordinates need, where bf16 would be quicker."""
+        """`shapes` fixes free axes. `exact` keeps to fp32, as final coordinates need, where bf16 would be quicker."""
         self._path, self._shapes, self._exact = path, shapes, exact
         self._compiled: dict[bool, Any] = {}
         self._thread = threading.local()

@@ -35,7 +35,6 @@ class Proposals(Section):
     edges: Literal["map", "image"] = "map"  # whose contours rank the pool: the learned tumour map's, or the slice's
     ranked: int = Field(10, gt=0)  # boxes that reach the refinement head
     kept: int = Field(10, gt=0)  # of those, the best by objectness that go on
-    refinements: int = Field(2, gt=0)  # passes through that head
     superpixels: bool = True  # false leaves only the boxes cut from the map
     edge_score: bool = True  # false ranks by overlap with the map alone
 

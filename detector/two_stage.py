@@ -27,11 +27,8 @@ _CANDIDATE_FROM = 0.003
 class TwoStageModel:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.settings = Settings.model_validate(manifest.settings)
-        proposals = self.settings.proposals
-        counts = [proposals.ranked] + [min(proposals.kept, proposals.ranked)] * (proposals.refinements - 1)
-        refiners = {count: Graph(folder / "refine.onnx", {"boxes": [1, count, 4]}, exact=True) for count in counts}
         self.trunk = Graph(folder / "trunk.onnx")
-        self.passes = [(count, refiners[count]) for count in counts]
+        self.refine = Graph(folder / "refine.onnx", {"boxes": [1, self.settings.proposals.ranked, 4]})
         self.decide = Graph(folder / "decide.onnx", exact=True)
 
     def read(self, image: Slice, detail: Detail) -> Reading:
@@ -76,15 +73,18 @@ class TwoStageModel:
 
     def _refine(self, features: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The boxes that go on, and their objectness, best first."""
-        for count, graph in self.passes:
-            objectness, refined = graph(features, np.resize(boxes, (1, count, 4)))
-            order = np.argsort(-objectness[0, : len(boxes)], kind="stable")[: self.settings.proposals.kept]
-            boxes = refined[0, order]
-        return boxes, objectness[0, order]
+        settings = self.settings.proposals
+        objectness, refined = self.refine(features, np.resize(boxes, (1, settings.ranked, 4)))
+        order = np.argsort(-objectness[0, : len(boxes)], kind="stable")[: settings.kept]
+        return refined[0, order], objectness[0, order]
 
     def _decide(self, prepared: Prepared, maps: tuple[np.ndarray, ...], box: np.ndarray, score: float) -> Detection:
         size = self.settings.size
         final, window, masks, logits = (output[0] for output in self.decide(*maps, box[None]))
         types = softmax(logits / self.settings.calibration.temperature)
-        mask = place_mask(prepared, masks[types.argmax()], window * size) if self.settings.learned.outlines else None
-        return Detection(place_box(prepared, final * size), score, types, mask)
+        regressed = place_box(prepared, final * size)
+        if not self.settings.learned.outlines:
+            return Detection(regressed, score, types)
+        mask, outlined = place_mask(prepared, masks[types.argmax()], window * size)
+        x0, y0, x1, y1 = ((one + other) / 2 for one, other in zip(regressed, outlined, strict=True))
+        return Detection((x0, y0, x1, y1), score, types, mask)

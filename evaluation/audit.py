@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tumordet.datasets.errors import InputError
-from tumordet.datasets.labelled.copies import COPY, alike, thumbnail
+from tumordet.datasets.labelled.copies import LOOK, copies, look_of
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, LabelledScan, Truth
 from tumordet.datasets.labelled.reading import list_sets
 from tumordet.datasets.parallel import ordered_map
@@ -63,13 +63,13 @@ def _inspect(labelled: LabelledScan) -> tuple[np.ndarray, Counter[tuple[str, str
         scan, truths = labelled.load()
     except InputError as error:
         return InputError(error.source, error.cause)  # without the traceback, which holds the pixels
-    return thumbnail(scan), Counter((truth.label, _detail(truth)) for truth in truths)
+    return look_of(scan), Counter((truth.label, _detail(truth)) for truth in truths)
 
 
 def audit(paths: Sequence[Path]) -> Audit:
     """Load every labelled scan once."""
     labelled, broken = list_sets(paths)
-    scans, smalls = [], []
+    scans, looks = [], []
     slices: Counter[tuple[str, str]] = Counter()
     people: dict[str, list[LabelledScan]] = defaultdict(list)
     for scan, found in zip(labelled.scans, ordered_map(_inspect, labelled.scans), strict=True):
@@ -77,11 +77,11 @@ def audit(paths: Sequence[Path]) -> Audit:
             broken.append(found)
             continue
         scans.append(scan)
-        smalls.append(found[0])
+        looks.append(found[0])
         slices += found[1]
         if scan.person:
             people[scan.person.casefold()].append(scan)
-    copies = [Pair(score, scans[one], scans[other]) for score, one, other in alike(np.array(smalls), COPY)]
+    pairs = [Pair(score, scans[one], scans[other]) for score, one, other in copies(np.array(looks, LOOK))]
     return Audit(
         [str(path) for path in paths],
         labelled.classes,
@@ -89,6 +89,6 @@ def audit(paths: Sequence[Path]) -> Audit:
         slices,
         labelled.unlabelled,
         broken,
-        sorted(copies, key=lambda pair: (not pair.disagrees, not pair.crosses)),
+        sorted(pairs, key=lambda pair: (not pair.disagrees, not pair.crosses)),
         {str(own[0].person): own for own in sorted(people.values(), key=len, reverse=True)},
     )

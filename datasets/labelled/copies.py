@@ -1,38 +1,68 @@
-"""Finding slices that look alike, by the correlation of their 64 x 64 thumbnails."""
+"""Finding slices that look alike, by their 64 x 64 thumbnails and their fingerprints."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import cv2
 import numpy as np
 
+from tumordet.datasets.errors import InputError
+from tumordet.datasets.labelled.fingerprints import BITS, SAME_WITHIN, fingerprint
 from tumordet.datasets.labelled.labels import LabelledScan
 from tumordet.datasets.labelled.memo import remembered
 from tumordet.datasets.scan import Scan
 
 COPY = 0.98
 SIDE = 64
+LOOK = np.dtype([("thumbnail", np.uint8, (SIDE, SIDE)), ("print", np.uint8, BITS // 8)])
 _BLOCK = 256
 _MOST_LINKS = 16  # to earlier pictures: enough to tie a group together, and it bounds the pairs of a set of copies
 
 
-def thumbnail(scan: Scan) -> np.ndarray:
-    """The middle slice, upright, as (64, 64) uint8."""
+def look_of(scan: Scan) -> np.ndarray:
+    """The LOOK of the middle slice, upright."""
     pixels = np.ascontiguousarray(scan.upright(len(scan) // 2).pixels, np.float32)
     small = cv2.resize(pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
-    return ((small - small.min()) * (255 / max(float(np.ptp(small)), 1e-12))).round().astype(np.uint8)
+    small = ((small - small.min()) * (255 / max(float(np.ptp(small)), 1e-12))).round()
+    return np.array((small, fingerprint(pixels)), LOOK)
 
 
-def _thumbnails_of_folder(scans: list[LabelledScan]) -> list[np.ndarray]:
-    found = remembered("thumbnails", [scan.files for scan in scans], lambda at: thumbnail(scans[at].load()[0]))
+def _looks_of_folder(scans: list[LabelledScan]) -> list[np.ndarray]:
+    found = remembered("looks", [scan.files for scan in scans], lambda at: look_of(scans[at].load()[0]))
     # A scan that cannot be read resembles nothing; whoever loads it next reports why.
-    return [value if isinstance(value, np.ndarray) else np.zeros((SIDE, SIDE), np.uint8) for value in found]
+    return [np.zeros((), LOOK) if isinstance(value, InputError) else value for value in found]
 
 
-def thumbnails(scans: Sequence[LabelledScan]) -> np.ndarray:
-    """(N, 64, 64) uint8, read once and then remembered."""
+def looks_of(scans: Sequence[LabelledScan]) -> np.ndarray:
+    """(N,) of LOOK, read once and then remembered."""
     folders = (list(group) for _, group in groupby(scans, lambda scan: scan.origin))
-    return np.array([small for folder in folders for small in _thumbnails_of_folder(folder)], np.uint8)
+    return np.array([look for folder in folders for look in _looks_of_folder(folder)], LOOK)
+
+
+def copies(looks: np.ndarray) -> list[tuple[float, int, int]]:
+    """(correlation, earlier, later) for each pair of copies, the closest first.
+
+    Fingerprints find the copies that were shifted or cropped, and estimate their correlation once aligned.
+    """
+    pairs = {(one, other): score for score, one, other in alike(looks["thumbnail"], COPY)}
+    signs = np.unpackbits(looks["print"], axis=1).astype(np.float32) * 2 - 1
+    signs[~looks["print"].any(1)] = 0
+    for later, agreement in _with_earlier(signs):
+        for one in _best(agreement, BITS - 2 * SAME_WITHIN, _MOST_LINKS).tolist():
+            pairs.setdefault((one, later), round(math.sin(math.pi / 2 * agreement[one] / BITS), 4))
+    return _closest_first([(score, *pair) for pair, score in pairs.items()])
+
+
+def _with_earlier(rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each row's index, and its dot products with the rows before it."""
+    for start in range(0, len(rows), _BLOCK):
+        for later, products in enumerate(rows[start : start + _BLOCK] @ rows[: start + _BLOCK].T, start):
+            yield later, products[:later]
+
+
+def _closest_first(pairs: list[tuple[float, int, int]]) -> list[tuple[float, int, int]]:
+    return sorted(pairs, key=lambda pair: (-pair[0], *pair[1:]))
 
 
 def _unit(smalls: np.ndarray) -> np.ndarray:
@@ -55,14 +85,13 @@ def _best(scores: np.ndarray, least: float, most: int) -> np.ndarray:
 def alike(smalls: np.ndarray, least: float) -> list[tuple[float, int, int]]:
     """(correlation, earlier, later) for pairs of thumbnails that correlate at `least`, the closest first."""
     starts = range(0, len(smalls), _BLOCK)
-    coarse = np.vstack([_coarse(smalls[start : start + _BLOCK]) for start in starts] or [np.empty(0)])
+    coarse = np.vstack([_coarse(smalls[start : start + _BLOCK]) for start in starts] or [np.empty((0, 1))])
     pairs = []
-    for start in starts:
-        for later, bounds in enumerate(coarse[start : start + _BLOCK] @ coarse[: start + _BLOCK].T, start):
-            if len(candidates := _best(bounds[:later], least - 1e-4, 4 * _MOST_LINKS)):
-                units = _unit(smalls[[later, *candidates]])
-                scores = units[1:] @ units[0]
-                # Rounded, so that the last bits of one processor's arithmetic do not reorder the pairs.
-                best = _best(scores, least, _MOST_LINKS)
-                pairs += [(round(float(scores[at]), 4), int(candidates[at]), later) for at in best]
-    return sorted(pairs, key=lambda pair: (-pair[0], *pair[1:]))
+    for later, bounds in _with_earlier(coarse):
+        if len(candidates := _best(bounds, least - 1e-4, 4 * _MOST_LINKS)):
+            units = _unit(smalls[[later, *candidates]])
+            scores = units[1:] @ units[0]
+            # Rounded, so that the last bits of one processor's arithmetic do not reorder the pairs.
+            best = _best(scores, least, _MOST_LINKS)
+            pairs += [(round(float(scores[at]), 4), int(candidates[at]), later) for at in best]
+    return _closest_first(pairs)

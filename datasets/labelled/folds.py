@@ -7,7 +7,7 @@ from typing import Literal
 
 from tumordet.datasets.errors import UsageError
 from tumordet.datasets.folders import natural_key
-from tumordet.datasets.labelled.copies import COPY, alike, thumbnails
+from tumordet.datasets.labelled.copies import alike, copies, looks_of
 from tumordet.datasets.labelled.labels import LabelledScan, LabelledSet
 
 Split = Literal["person", "official", "slice"]
@@ -20,12 +20,13 @@ _LARGEST_SHARE = 25  # neighbours chain into groups of up to 1/25 of their folde
 
 def _links(scans: list[LabelledScan]) -> Iterable[tuple[int, int, int | None]]:
     """Pairs to join, each with the largest group it may make: copies anywhere, then neighbours without IDs."""
-    smalls = thumbnails(scans)
-    yield from ((one, other, None) for _, one, other in alike(smalls, COPY))
+    looks = looks_of(scans)
+    yield from ((one, other, None) for _, one, other in copies(looks))
     for origin in dict.fromkeys(scan.origin for scan in scans):
         nameless = [at for at, scan in enumerate(scans) if scan.origin == origin and scan.person is None]
         largest = max(2, len(nameless) // _LARGEST_SHARE)
-        yield from ((nameless[one], nameless[other], largest) for _, one, other in alike(smalls[nameless], NEIGHBOUR))
+        neighbours = alike(looks["thumbnail"][nameless], NEIGHBOUR)
+        yield from ((nameless[one], nameless[other], largest) for _, one, other in neighbours)
 
 
 def _groups(scans: list[LabelledScan]) -> list[int]:

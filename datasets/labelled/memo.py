@@ -29,7 +29,7 @@ def stamp(files: Sequence[Path]) -> str:
 def remembered(kind: str, depends: Sequence[Sequence[Path]], compute: Callable[[int], Any]) -> list[Any]:
     """`compute(i)` as an array for each item, or the InputError it raised, which is not remembered.
 
-    `depends[i]` holds the files that item i depends on. Values are text or numbers, of one shape for a `kind`.
+    `depends[i]` holds the files that item i depends on. Values are text, numbers or records, of one shape for a `kind`.
     """
     if not depends:
         return []

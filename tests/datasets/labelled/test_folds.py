@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.labelled import put, texture
+from support.training import synthetic_slice
 from tumordet.datasets.errors import UsageError
 from tumordet.datasets.labelled.copies import alike
 from tumordet.datasets.labelled.folds import assign_folds, people
@@ -65,9 +66,10 @@ def test_copies_and_neighbours_share_a_fold(tmp_path):
 
 
 def test_a_chain_of_neighbours_does_not_become_one_group(tmp_path):
-    strip = np.hstack([texture(seed) for seed in range(3)])
-    for at in range(50):
-        put(tmp_path / f"healthy/{at}.png", strip[:, 2 * at : 2 * at + 80])
+    rows, columns = texture(0).shape
+    for at in range(50):  # a drifting wave, under each picture's own detail, which tells it from a copy
+        wave = 90 * np.sin(np.linspace(0, 6, columns) + 0.12 * at) + np.full((rows, 1), 100)
+        put(tmp_path / f"healthy/{at}.png", (wave + 0.25 * texture(at)).astype(np.uint8))
     sizes = Counter(people(read_sets([tmp_path])).values())
     assert max(sizes.values()) == 2
 
@@ -91,3 +93,13 @@ def test_a_test_picture_that_repeats_a_training_one_is_not_tested(tmp_path):
     labelled = read_sets([tmp_path])
     assert list(assign_folds(labelled, "official").values()) == [1, 1, 0]
     assert list(assign_folds(labelled, "person").values()) == [0, 1, 0]
+
+
+def test_a_shifted_copy_is_the_same_person(tmp_path):
+    folder = tmp_path / "no_tumor"
+    folder.mkdir()
+    for seed in range(3):
+        pixels = synthetic_slice(np.random.default_rng(seed), "ring")[0]
+        cv2.imwrite(str(folder / f"{seed}a.png"), np.pad(pixels, ((2, 40 + 9 * seed), (30 * seed, 60))))
+        cv2.imwrite(str(folder / f"{seed}b.png"), np.pad(pixels, ((50, 20 * seed), (70, 5))))
+    assert people(read_sets([folder])) == {f"{n}{copy}.png": f"like {n}a.png" for n in range(3) for copy in "ab"}
