@@ -92,7 +92,7 @@ def _questions(outcomes: Outcomes) -> list[Curve]:
     ]
     free = slices["truth"] == len(outcomes.classes)
     questions.append((class_words(NO_TUMOR), GREY, free, slices["probabilities"][:, -1]))
-    return [question for question in questions if 0 < question[2].mean() < 1] if len(slices) else []
+    return [question for question in questions if question[2].any() and not question[2].all()]
 
 
 def _box_curves(outcomes: Outcomes) -> list[Curve]:
