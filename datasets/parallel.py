@@ -30,11 +30,11 @@ def in_worker() -> bool:
 
 
 def ordered_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map` on one thread a core, holding only a few items at a time. Inside a worker it is plain `map`."""
+    """`map` on every core, holding only a few items at a time. Inside a worker it is plain `map`."""
     if in_worker():
         yield from map(function, items)
         return
-    workers = cores()
+    workers = cores() + (cores() > 1)  # the spare one keeps a core busy while another waits for the interpreter
     with ThreadPoolExecutor(workers, initializer=lambda: setattr(_thread, "is_worker", True)) as pool:
         pending: deque[Future[R]] = deque()
         for item in items:

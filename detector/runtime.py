@@ -1,14 +1,19 @@
 """Running ONNX graphs on the CPU, with OpenVINO."""
 
 import functools
+import hashlib
+import io
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tumordet.datasets.cache import cache_folder
 from tumordet.datasets.errors import InputError
+from tumordet.datasets.files import write_file
 from tumordet.datasets.parallel import cores, in_worker
 
 
@@ -33,9 +38,12 @@ class Graph:
 
     _starting = threading.Lock()
 
-    def __init__(self, path: Path, shapes: dict[str, list[int]] | None = None, *, exact: bool = False) -> None:
-        """`shapes` fixes free axes. `exact` keeps to fp32, as final coordinates need, where bf16 would be quicker."""
-        self._path, self._shapes, self._exact = path, shapes, exact
+    def __init__(
+        self, path: Path, shapes: dict[str, list[int]] | None = None, *, exact: bool = False, keep_as: str | None = None
+    ) -> None:
+        """`shapes` fixes free axes. `exact` keeps to fp32, as final coordinates need, where bf16 would be quicker.
+        `keep_as`, a digest of the model's files, keeps the compiled graph in the user's cache for the next start."""
+        self._path, self._shapes, self._exact, self._keep_as = path, shapes, exact, keep_as
         self._compiled: dict[bool, Any] = {}
         self._thread = threading.local()
 
@@ -44,7 +52,7 @@ class Graph:
             return self._infer(inputs)
         # The lock covers the first inference too: two threads in OpenVINO's first array conversion can deadlock.
         with self._starting:
-            request = self._compile(side_by_side=in_worker()).create_infer_request()
+            request = self._compiled_for(side_by_side=in_worker()).create_infer_request()
             self._thread.request, self._thread.slots = request, [tensor.data for tensor in request.input_tensors]
             return self._infer(inputs)
 
@@ -53,22 +61,37 @@ class Graph:
             np.copyto(slot, values)  # quicker than having OpenVINO inspect and wrap each array
         return self._thread.request.infer(share_outputs=True).to_tuple()
 
-    def _compile(self, side_by_side: bool) -> Any:
+    def _compiled_for(self, side_by_side: bool) -> Any:
         """A lone slice gets every core; slices that are read side by side get one each."""
         if side_by_side not in self._compiled:
-            core = _core()
-            bf16 = not self._exact and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+            bf16 = not self._exact and "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
             settings = {
                 "INFERENCE_PRECISION_HINT": "bf16" if bf16 else "f32",
                 "INFERENCE_NUM_THREADS": cores(),
                 "NUM_STREAMS": cores() if side_by_side else 1,
                 "ENABLE_CPU_PINNING": False,
             }
-            try:
-                model = core.read_model(self._path)
-                if self._shapes:
-                    model.reshape(self._shapes)
-                self._compiled[side_by_side] = core.compile_model(model, "CPU", settings)
-            except RuntimeError as error:
-                raise InputError(self._path, f"not a usable ONNX graph ({' '.join(str(error).split())})") from error
+            self._compiled[side_by_side] = self._kept(settings) if self._keep_as else self._compile(settings)
         return self._compiled[side_by_side]
+
+    def _compile(self, settings: dict[str, Any]) -> Any:
+        try:
+            model = _core().read_model(self._path)
+            if self._shapes:
+                model.reshape(self._shapes)
+            return _core().compile_model(model, "CPU", settings)
+        except RuntimeError as error:
+            raise InputError(self._path, f"not a usable ONNX graph ({' '.join(str(error).split())})") from error
+
+    def _kept(self, settings: dict[str, Any]) -> Any:
+        """OpenVINO's own cache writes in place, where a job that starts at the same moment could read half a file."""
+        core = _core()
+        machine = (core.get_versions("CPU")["CPU"].build_number, core.get_property("CPU", "FULL_DEVICE_NAME"))
+        key = (self._keep_as, self._path.name, self._shapes, settings["INFERENCE_PRECISION_HINT"], machine)
+        file = cache_folder() / "compiled" / hashlib.sha256(repr(key).encode()).hexdigest()[:32]
+        with suppress(OSError, RuntimeError):
+            return core.import_model(io.BytesIO(file.read_bytes()), "CPU", settings)
+        compiled = self._compile(settings)
+        with suppress(OSError):  # a read-only cache only costs time
+            write_file(file, compiled.export_model().getvalue())
+        return compiled

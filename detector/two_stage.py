@@ -1,5 +1,6 @@
 """The two-stage detector at work on one slice: prepare, enhance, propose, score, refine, decide."""
 
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -15,21 +16,24 @@ from tumordet.detector.detections import (
     sigmoid,
     softmax,
 )
-from tumordet.detector.model import FINDING_FROM, Detail, Detection, Manifest, Reading, Stage
+from tumordet.detector.model import BUNDLED, FINDING_FROM, Detail, Detection, Manifest, Reading, Stage
 from tumordet.detector.proposing import box_pool, ranked_boxes, superpixels_of
 from tumordet.detector.runtime import Graph
 from tumordet.detector.settings import Settings
 
 NOT_A_HEAD = "this does not look like an MRI of a head"
+_HEAD_FROM = 4.0  # a logit; training shows about e^4 heads for each other picture, so this is even evidence
 _CANDIDATE_FROM = 0.003
 
 
 class TwoStageModel:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.settings = Settings.model_validate(manifest.settings)
-        self.trunk = Graph(folder / "trunk.onnx")
-        self.refine = Graph(folder / "refine.onnx", {"boxes": [1, self.settings.proposals.ranked, 4]})
-        self.decide = Graph(folder / "decide.onnx", exact=True)
+        # Compiled graphs take 30 MB, so they are kept for the one model that every start uses, not for each fold's.
+        graph = partial(Graph, keep_as=repr(manifest.files) if folder == BUNDLED else None)
+        self.trunk = graph(folder / "trunk.onnx")
+        self.refine = graph(folder / "refine.onnx", {"boxes": [1, self.settings.proposals.ranked, 4]})
+        self.decide = graph(folder / "decide.onnx", exact=True)
 
     def read(self, image: Slice, detail: Detail) -> Reading:
         settings, size = self.settings, self.settings.size
@@ -54,7 +58,7 @@ class TwoStageModel:
 
         best = detections[0]
         probabilities = np.append(best.score * best.types, 1 - best.score)
-        doubt = NOT_A_HEAD if settings.learned.heads and whole[0, 1] < 0 else None
+        doubt = NOT_A_HEAD if settings.learned.heads and whole[0, 1] < _HEAD_FROM else None
         detections = detections if settings.learned.boxes else []
         if detail == "findings":
             return Reading(probabilities, [found for found in detections if found.score >= FINDING_FROM], doubt)

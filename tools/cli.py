@@ -1,10 +1,13 @@
 """The `tumordet` command. Each subcommand is the `command` function of its own file, imported only when called."""
 
+import atexit
+import gc
 import importlib
 import io
 import sys
 from collections.abc import Callable
 
+import cv2
 import typer
 
 from tumordet.datasets.errors import InputError, UsageError
@@ -25,6 +28,7 @@ def run(command: Callable[..., None], arguments: list[str] | None = None, name: 
     """Run one command, with the errors that are the user's to fix as one line each."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may have letters that the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
+    cv2.setNumThreads(0)  # commands share whole slices among the cores, and OpenCV's own pool would compete
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.command()(command)
     try:
@@ -35,6 +39,7 @@ def run(command: Callable[..., None], arguments: list[str] | None = None, name: 
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python would spend a tenth of a second on tidying up as it leaves
     name, *arguments = sys.argv[1:] or [""]
     if name in COMMANDS:
         run(importlib.import_module(f"tumordet.tools.{name}").command, arguments, f"tumordet {name}")

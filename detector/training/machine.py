@@ -92,7 +92,6 @@ def open_machine(device_name: str = "auto") -> Iterator[Machine]:
     threads = min(cores(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     numba.set_num_threads(threads)
     torch.set_num_threads(threads)
-    cv2.setNumThreads(0)  # its own pool would only compete with torch's
     # On a CPU the cores are better spent on the network. torchrun's OMP_NUM_THREADS=1 must not starve a GPU.
     share = allotted_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     loaders = 0 if device.type == "cpu" else min(max(share - 1, 1), 15)

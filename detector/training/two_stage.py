@@ -24,7 +24,7 @@ from tumordet.detector.two_stage import TwoStageModel
 
 _WARM_UP = 0.08
 _BY_CLASS = ("mask_head.draw.", "type_head.classify.")  # layers with one row for each class
-_NOT_HEADS_NEEDED = 200  # pictures drawn, before the model's word on what is a head is taken
+_NOT_HEADS_NEEDED = 1000  # pictures drawn, before the model's word on what is a head is taken
 
 
 @dataclass(kw_only=True)

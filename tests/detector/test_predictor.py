@@ -9,7 +9,9 @@ from support.fakes import fake_detector, head
 from tumordet.datasets.boxes import box_of
 from tumordet.datasets.scan import Scan, Turn
 from tumordet.detector import Detector
+from tumordet.detector.runtime import Graph
 from tumordet.detector.slice_answer import decide
+from tumordet.tools.demo_sample import synthetic_scan
 
 
 @pytest.mark.parametrize("turn", [Turn(*flags) for flags in np.ndindex(2, 2, 2)])
@@ -61,3 +63,20 @@ def test_photographs_and_noise_are_indeterminate(name):
         np.random.default_rng(0).integers(0, 255, (300, 400), np.uint8) if name == "noise" else getattr(data, name)()
     )
     assert Detector.load().predict(picture).label == "indeterminate"
+
+
+def test_the_compiled_cache_changes_no_answer_whatever_its_state(tmp_path, monkeypatch):
+    def answer():
+        return Detector.load().predict(synthetic_scan()[0])
+
+    monkeypatch.setenv("TUMORDET_CACHE", str(tmp_path))
+    first, kept = answer(), list((tmp_path / "compiled").iterdir())
+    assert (len(kept), len(first.slices[0].findings)) == (3, 1)
+    with monkeypatch.context() as patch:
+        patch.delattr(Graph, "_compile")
+        assert answer() == first
+    kept[0].write_bytes(b"")
+    kept[1].write_bytes(kept[1].read_bytes()[:5000])
+    assert answer() == first
+    monkeypatch.setenv("TUMORDET_CACHE", str(kept[2]))  # a file, so nothing can be written under it
+    assert answer() == first
