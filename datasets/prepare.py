@@ -81,7 +81,7 @@ def find_head(pixels: np.ndarray) -> Window:
 def _largest_object(pixels: np.ndarray, margin: float) -> Window:
     rows, columns = pixels.shape
     step = max(1, round(max(rows, columns) / _THUMBNAIL))
-    thumbnail = pixels[min(step, rows) // 2 :: step, min(step, columns) // 2 :: step].astype(np.float32)
+    thumbnail: np.ndarray = pixels[min(step, rows) // 2 :: step, min(step, columns) // 2 :: step].astype(np.float32)
     furniture = _long_flat_runs(_to_bytes(thumbnail, thumbnail.min(), thumbnail.max()))
     darkest = _percentiles(thumbnail, 1, 1)[0]
     thumbnail[furniture] = darkest

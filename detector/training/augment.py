@@ -60,7 +60,7 @@ def change_appearance(rng: Generator, image: np.ndarray, regions: np.ndarray) ->
         image = image + rng.standard_normal(image.shape, np.float32) * rng.uniform(0.005, 0.05) * (image > 0.02)
     choice = rng.random()
     if choice < 0.25:
-        coarse = cv2.resize(image, tuple(rng.integers(size * 0.4, size, 2)), interpolation=cv2.INTER_AREA)
+        coarse = cv2.resize(image, tuple(rng.integers(int(size * 0.4), size, 2)), interpolation=cv2.INTER_AREA)
         image = cv2.resize(coarse, (size, size))
     elif choice < 0.5:
         image = image + (image - cv2.GaussianBlur(image, (0, 0), rng.uniform(0.8, 2.5))) * rng.uniform(0.3, 2)

@@ -42,7 +42,7 @@ def pasted(
     row, column = divmod(int(rng.choice(places)), size)
     centre = ((x0 + x1) / 2, (y0 + y1) / 2)
     matrix = cv2.getRotationMatrix2D(centre, rng.uniform(0, 360), scale)
-    matrix[:, 2] += (column - centre[0], row - centre[1])
+    matrix[:, 2] += np.subtract((column, row), centre)
     patch, mask = (cv2.warpAffine(plane, matrix, (size, size)) for plane in (donor, lesion.astype(np.float32)))
 
     # Brightness is matched by brain against brain, so that the lesion keeps its contrast.

@@ -22,6 +22,7 @@ from tumordet.detector.result_files import write_results
 from tumordet.detector.runs import PREDICTIONS, RUN_FILE, Run, fold_folder, read_run
 from tumordet.detector.training.examples import Example, prepare_examples
 from tumordet.detector.training.job import Job, Part
+from tumordet.detector.training.loop import CHECKPOINT
 from tumordet.detector.training.machine import Machine
 from tumordet.detector.training.pretrained import fetch_weights
 from tumordet.detector.training.progress import progress_bar
@@ -139,7 +140,7 @@ class CrossValidation:
             training=training,
         )
         write_manifest(job.model_folder, manifest)
-        for checkpoint in job.folder.rglob("checkpoint.pt"):
+        for checkpoint in job.folder.rglob(CHECKPOINT):
             checkpoint.unlink()
 
 

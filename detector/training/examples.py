@@ -78,7 +78,7 @@ def _prepare(labelled: LabelledScan, size: int, file: Path) -> _Entry:
         prepared = prepare(upright, size)
         plane[0] = np.rint(prepared.image * 255)
         _draw_regions(plane[1], scan, truth, prepared)
-        digest = hashlib.sha256(np.ascontiguousarray(upright.pixels))
+        digest = hashlib.sha256(upright.pixels.tobytes())
         digest.update(repr((truth.label, [(r.label, [float(edge) for edge in r.box]) for r in truth.regions])).encode())
         for region in truth.regions:
             digest.update(b"" if region.mask is None else np.packbits(region.mask).tobytes())

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit, prange, types
 from numba.extending import overload
 
-_kernel = njit(parallel=True, fastmath=True, cache=True, error_model="numpy")
+_kernel: Any = njit(parallel=True, fastmath=True, cache=True, error_model="numpy")
 _inline = njit(inline="always", fastmath=True, error_model="numpy")
 F = np.float32
 

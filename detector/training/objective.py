@@ -25,7 +25,7 @@ class Objective(nn.Module):
         # The second stage sees a box close to the lesion; for a class without a place, the best proposal.
         box = torch.where(batch.placed[:, None] > 0, batch.jittered[:, 0], proposals[:, 0])
         refined = network.refine(maps.features, boxes)
-        decision = network.decide(*maps, box)
+        decision = network.decide(maps.features, maps.tumour, maps.context, box)
         whole = network.slice_head(maps.context.mean((1, 2)))
         with torch.autocast(box.device.type, enabled=False):
             return {
