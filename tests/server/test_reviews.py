@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 from support import scans
 from support.fakes import fake_detector, head
 from support.serving import new_case, png, review
+from support.training import train
 from tumordet.datasets.labelled.reading import read_sets
+from tumordet.detector import Detector
 from tumordet.server.reviews import Review, check_review, reviewed_slices
 
 TWO = [(30, 25, 8), (65, 50, 5)]
@@ -66,6 +68,16 @@ def test_a_box_of_no_known_type_stays_untyped_beside_typed_findings(client, tmp_
     review(client, new_case(client), verdicts=[accept()])
     review(client, new_case(client, ("a.png", png(lesions=()))), boxes=[{"box": [9, 9, 20, 30], "label": "tumor"}])
     assert sorted(truth.label for *_, truth in exported(client, tmp_path)) == ["glioma", "tumor"]
+
+
+def test_train_takes_the_export(client, tmp_path):
+    review(client, new_case(client), verdicts=[accept()])
+    review(client, new_case(client, ("a.png", png(lesions=()))), boxes=[{"box": [9, 9, 20, 30], "label": "pituitary"}])
+    review(client, new_case(client, ("a.png", png(lesions=(), seed=1))), tumor_free=[{}])
+    (tmp_path / "reviews.zip").write_bytes(client.get("/api/reviews.zip").content)
+    assert train(tmp_path / "reviews.zip", tmp_path / "run", "--fold", "none") == 0
+    info = Detector.load(tmp_path / "run").info
+    assert (info.classes, info.training["slices"]) == (["glioma", "pituitary"], 3)
 
 
 def test_cases_of_one_name_are_one_patient_and_the_name_is_not_exported(client, tmp_path):
