@@ -5,7 +5,7 @@ size: 224
 holdout: 0.1
 two_classes: false
 
-augment: {turn: 25, zoom: 0.2, upside_down: true, brightness: 0.15, noise: 0.01}
+augment: {turn: 25, zoom: 0.2, upside_down: true, brightness: 0.15, noise: 0.01, unchanged: 0.3}
 warm_up: {epochs: 10, learning_rate: 0.001, views: 4}
 
 training:

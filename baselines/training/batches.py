@@ -23,9 +23,13 @@ class Augment(Section):
     upside_down: bool = False
     brightness: float = Field(0, ge=0, lt=1)
     noise: float = Field(0, ge=0)  # its standard deviation, where white is 1
+    # The share left as they are. Resampling and noise change the texture, and no scan that is tested on has either.
+    unchanged: float = Field(0, ge=0, le=1)
 
     def apply(self, rng: Generator, image: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
         """From square uint8, to float32 where white is 1."""
+        if self.unchanged and rng.random() < self.unchanged:
+            return image / np.float32(255)
         turn, zoom, brightness = rng.uniform(-1, 1, 3) * (self.turn, self.zoom, self.brightness)
         matrix = cv2.getRotationMatrix2D(((len(image) - 1) / 2,) * 2, turn, 1 + zoom)
         matrix[:, 2] = matrix[:, 2] + rng.uniform(-1, 1, 2) * self.shift * len(image)
