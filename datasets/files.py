@@ -1,4 +1,4 @@
-"""Writing files so that a crash or a full disk leaves no half of one."""
+"""Writing files so that a crash or a full disk leaves no half of one, and noticing that one has changed."""
 
 import uuid
 from collections.abc import Iterator
@@ -22,3 +22,13 @@ def write_file(path: Path, content: bytes | str) -> None:
     """Write all of `content` (text as UTF-8), or nothing."""
     with replacing(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def file_state(path: Path) -> tuple[int, int, int]:
+    """A file's size and times; zeros where it cannot be reached, which whoever reads it reports. The change time
+    catches a copy that kept the size and modification time."""
+    try:
+        status = path.stat()
+    except OSError:
+        return (0, 0, 0)
+    return (status.st_size, status.st_mtime_ns, status.st_ctime_ns)

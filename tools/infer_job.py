@@ -8,7 +8,7 @@ from itertools import chain, groupby, islice
 from pathlib import Path
 
 from tumordet.datasets.errors import InputError
-from tumordet.datasets.files import write_file
+from tumordet.datasets.files import file_state, write_file
 from tumordet.datasets.parallel import ordered_map
 from tumordet.datasets.reading import Input, find_inputs
 from tumordet.detector import Detector
@@ -91,7 +91,7 @@ class Job:
             tally.names.update(ascii(item.name).encode())
             if self.shard and not self.shard.takes(tally.found - 1):
                 continue
-            state = hashlib.sha256(ascii((settings, item.source, *map(_stamp, item.files))).encode()).hexdigest()
+            state = hashlib.sha256(ascii((settings, item.source, *map(file_state, item.files))).encode()).hexdigest()
             identity = ascii((os.path.abspath(item.source), item.name))  # noqa: PTH100 (a third of the cost)
             if entry := journal.enter(identity, stem_for(item.name), state):
                 yield item, entry
@@ -122,14 +122,5 @@ class Job:
 def _is_picture(item: Input) -> bool:
     name = item.name.lower()
     return name.endswith(PICTURE_ENDINGS) or (
-        name.endswith((".tif", ".tiff")) and _stamp(item.files[0])[0] < STACK_FROM
+        name.endswith((".tif", ".tiff")) and file_state(item.files[0])[0] < STACK_FROM
     )
-
-
-def _stamp(path: Path) -> tuple[int, int, int]:
-    """A file's size and times. The change time catches a copy that kept the size and modification time."""
-    try:
-        status = path.stat()
-    except OSError:
-        return (0, 0, 0)
-    return (status.st_size, status.st_mtime_ns, status.st_ctime_ns)

@@ -12,17 +12,13 @@ import numpy as np
 
 from tumordet.datasets.cache import cache_folder
 from tumordet.datasets.errors import InputError
-from tumordet.datasets.files import replacing
+from tumordet.datasets.files import file_state, replacing
 from tumordet.datasets.parallel import ordered_map
 
 
 def stamp(files: Sequence[Path]) -> str:
     """A digest that changes when any of the files is moved or written to."""
-    states = []
-    for path in files:
-        with suppress(OSError):  # such as a broken link, which whoever reads it reports
-            status = path.stat()
-            states.append((status.st_size, status.st_mtime_ns))
+    states = [file_state(path) for path in files]
     return hashlib.sha256(ascii(([str(path.absolute()) for path in files], states)).encode()).hexdigest()[:32]
 
 
