@@ -1,5 +1,6 @@
 """The little that grouping needs from each DICOM header: one record a frame, so that a whole disc stays small."""
 
+import hashlib
 import io
 import math
 import sys
@@ -41,6 +42,12 @@ class Frame:
     spacing: tuple[float, ...] | None = None  # from row to row, then from column to column
     orientation: tuple[float, ...] | None = None  # along a row, then down a column
     position: tuple[float, ...] | None = None
+
+    @property
+    def person(self) -> str:
+        """A digest of the patient's ID where there is one, as names are spelt differently from visit to visit."""
+        known_as = self.patient.split("\n")[0] or self.patient.strip() or self.study
+        return f"dicom-{hashlib.sha256(known_as.encode(errors='replace')).hexdigest()[:12]}"
 
 
 def read_header(path: Path) -> Dataset:

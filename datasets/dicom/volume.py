@@ -1,6 +1,5 @@
 """Decoding one stack into a scan."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -62,15 +61,9 @@ def read_volume(stack: list[Frame], frame: int | None, lost_files: bool) -> Scan
         turn,
         notes=(*notes, *gaps),
         has_gaps=bool(gaps),
-        patient=_patient(first),
+        patient=first.person,
         native=DicomSource(datasets, tuple(item.index for item in ordered)),
     )
-
-
-def _patient(frame: Frame) -> str:
-    """From the ID where there is one, as names are spelt differently from visit to visit."""
-    known_as = frame.patient.split("\n")[0] or frame.patient.strip() or frame.study
-    return hashlib.sha256(known_as.encode(errors="replace")).hexdigest()[:16]
 
 
 def _step_and_gaps(along: np.ndarray | None, header: Dataset, index: int) -> tuple[float | None, list[str]]:

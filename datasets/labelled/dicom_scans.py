@@ -1,6 +1,5 @@
 """The DICOM series of a data folder, each with the SEG objects that were drawn on it."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,15 +16,10 @@ from tumordet.datasets.labelled.scan_files import ScanFile
 from tumordet.datasets.labelled.tree import Tree
 
 
-def person_of(frame: Frame) -> str:
-    """A digest, as people are named in runs and reports."""
-    return "dicom-" + hashlib.sha256((frame.patient.strip() or frame.study).encode(errors="replace")).hexdigest()[:10]
-
-
 def _scan_file(tree: Tree, choice: Choice, frame: Frame, segmentations: list[str]) -> ScanFile:
     found = Place(tree.root, tree.root).input(choice.files, partial(choice.read, None, lost_files=False))
     is_volume = choice.series is not None and len(choice.series.frames) > 1
-    return ScanFile(found.name, choice.files, found.read, is_volume, person_of(frame), tuple(segmentations))
+    return ScanFile(found.name, choice.files, found.read, is_volume, frame.person, tuple(segmentations))
 
 
 def dicom_scans(tree: Tree, names: list[str]) -> Iterator[ScanFile | InputError]:

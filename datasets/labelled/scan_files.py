@@ -30,9 +30,9 @@ def _dicom_person(files: tuple[Path, ...]) -> str | None:
     with suppress(InputError):  # reading the scan reports it
         for path in files:
             if kind_by_name(path) in ("dicom", None) and kind_of(path) == "dicom":
-                from tumordet.datasets.labelled.dicom_scans import person_of, read_frames
+                from tumordet.datasets.dicom.frames import read_frames
 
-                return person_of(read_frames(path)[0])
+                return read_frames(path)[0].person
     return None
 
 

@@ -1,6 +1,7 @@
 import highdicom as hd
 import nibabel
 import numpy as np
+import pydicom
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -111,6 +112,17 @@ def test_dicom_studies_are_grouped_by_a_patient_who_is_not_named(tmp_path):
     assert people["healthy/a"] == people["healthy/b"] != people["healthy/c"]
     assert "Anna" not in people["healthy/a"]
     assert [truth.label for truth in truths(tmp_path)["healthy/a"]] == ["no_tumor"] * 6
+
+
+def test_a_name_spelt_otherwise_at_the_next_visit_is_the_same_person(tmp_path):
+    for study, name in enumerate(("Müller^Anna", "MUELLER^ANNA"), 1):
+        folder = tmp_path / "healthy" / f"visit{study}"
+        write_dicom(folder, VOLUME, study=study)
+        for path in folder.iterdir():
+            image = pydicom.dcmread(path)
+            image.SpecificCharacterSet, image.PatientID, image.PatientName = "ISO_IR 192", "4711", name
+            image.save_as(path)
+    assert len(set(by_source("person", tmp_path).values())) == 1
 
 
 def test_dicom_slices_with_picture_masks(tmp_path):
