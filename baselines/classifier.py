@@ -11,9 +11,10 @@ from tumordet.datasets.labelled.labels import NO_TUMOR
 from tumordet.datasets.prepare import prepare
 from tumordet.datasets.scan import Slice
 from tumordet.detector.detections import softmax
-from tumordet.detector.model import FINDING_FROM, Detail, Detection, Manifest, Reading, Stage
+from tumordet.detector.model import FINDING_FROM, Detail, Detection, Manifest, Reading
 from tumordet.detector.runtime import Graph
 from tumordet.detector.settings import Section
+from tumordet.detector.stages import Stage
 
 BLANK = "this slice is blank"
 

@@ -6,7 +6,7 @@ size: 224
 holdout: 0.08
 
 training:
-  epochs: 40
+  epochs: 16
   batch: 16
   optimizer: adamw
   learning_rate: 0.0015

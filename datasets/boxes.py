@@ -13,6 +13,18 @@ def box_of(mask: np.ndarray) -> Box:
     return (x, y, x + width, y + height)
 
 
+def box_area(box: Box) -> float:
+    return max(box[2] - box[0], 0) * max(box[3] - box[1], 0)
+
+
+def filled_box(box: Box, shape: tuple[int, ...]) -> np.ndarray:
+    """A bool mask of the box, to the nearest whole pixels."""
+    x0, y0, x1, y1 = (max(round(edge), 0) for edge in box)
+    mask = np.zeros(shape, bool)
+    mask[y0:y1, x0:x1] = True
+    return mask
+
+
 def box_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Intersection over union of (N, 4) with (M, 4) boxes, as (N, M)."""
     a, b = first[:, None], second[None]

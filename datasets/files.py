@@ -1,7 +1,8 @@
 """Writing files so that a crash or a full disk leaves no half of one, and noticing that one has changed."""
 
+import hashlib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,3 +33,9 @@ def file_state(path: Path) -> tuple[int, int, int]:
     except OSError:
         return (0, 0, 0)
     return (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def stamp(files: Sequence[Path]) -> str:
+    """A digest that changes when any of the files is moved or written to."""
+    states = [file_state(path) for path in files]
+    return hashlib.sha256(ascii(([str(path.absolute()) for path in files], states)).encode()).hexdigest()[:32]

@@ -18,13 +18,10 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return powers / powers.sum(-1, keepdims=True)
 
 
-def evidence_of(objectness: np.ndarray, boxes: np.ndarray, tumour: np.ndarray | None) -> np.ndarray:
-    """How strongly each box speaks for a tumour, as a logit before calibration."""
-    if tumour is None:
-        return objectness
+def peaks_in(boxes: np.ndarray, tumour: np.ndarray) -> np.ndarray:
+    """The map's highest value in each box, given as fractions of its side."""
     cells = (boxes * len(tumour)).clip(0, len(tumour) - 1).astype(int).tolist()
-    peaks = np.array([tumour[y0 : y1 + 1, x0 : x1 + 1].max() for x0, y0, x1, y1 in cells])
-    return objectness + 0.25 * peaks
+    return np.array([tumour[y0 : y1 + 1, x0 : x1 + 1].max() for x0, y0, x1, y1 in cells])
 
 
 def distinct_lesions(boxes: np.ndarray, evidence: np.ndarray, wanted: np.ndarray) -> list[int]:

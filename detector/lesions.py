@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tumordet.datasets.boxes import Box
+from tumordet.datasets.boxes import Box, box_area
 from tumordet.datasets.scan import Scan
 from tumordet.detector.results import Finding, SliceResult
 
@@ -50,10 +50,6 @@ class Stack:
 
     def bridges(self, earlier: int, later: int) -> bool:
         return bool(self.edges[later] - self.edges[earlier + 1] <= BRIDGE_MM + SLACK_MM)
-
-
-def box_area(box: Box) -> float:
-    return max(box[2] - box[0], 0) * max(box[3] - box[1], 0)
 
 
 def size_of(finding: Finding) -> float:

@@ -1,6 +1,8 @@
 """What a model is: a folder with a model.json, and an object that reads one slice."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
@@ -13,7 +15,8 @@ from tumordet.datasets.boxes import Box
 from tumordet.datasets.errors import InputError
 from tumordet.datasets.files import write_file
 from tumordet.datasets.scan import Slice
-from tumordet.detector.results import ModelInfo
+from tumordet.detector.results import BoxSource, ModelInfo
+from tumordet.detector.stages import Stage
 
 BUNDLED = Path(__file__).parent / "bundled"
 MANIFEST = "model.json"
@@ -31,6 +34,7 @@ class Detection:
     score: float  # that this is a tumour; from FINDING_FROM it is a finding
     types: np.ndarray  # (classes,) given that it is one
     mask: np.ndarray | None = None  # bool, the size of the slice
+    box_source: BoxSource | None = None
 
 
 @dataclass(frozen=True)
@@ -42,16 +46,7 @@ class Reading:
     doubt: str | None = None  # why this answer cannot be trusted, whatever its probabilities
     proposals: list[Box] = field(default_factory=list)  # from detail "evaluation": ranked
     heat: np.ndarray | None = None  # from detail "evaluation": Grad-CAM, 0 to 1, the size of the slice
-    stages: dict[str, "Stage"] = field(default_factory=dict)  # with detail "pictures": by title, in order
-
-
-@dataclass(frozen=True)
-class Stage:
-    """One step on the way to an answer, to be drawn."""
-
-    image: np.ndarray  # (rows, columns), 0 to 1
-    regions: np.ndarray | None = None  # whole-number labels, the size of the image, whose borders are drawn
-    boxes: np.ndarray | None = None  # (N, 4) in the image's pixels, best first
+    stages: dict[str, Stage] = field(default_factory=dict)  # with detail "pictures": by title, in order
 
 
 class SliceModel(Protocol):
@@ -110,23 +105,30 @@ def find_model(path: Path | str | None) -> Path:
     return found[0]
 
 
-def read_manifest(folder: Path) -> Manifest:
-    """Read model.json, and check that the folder's files are the ones that it was written for."""
+@contextmanager
+def _checked(folder: Path) -> Iterator[None]:
     try:
-        manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
-        for name, digest in manifest.files.items():
-            if _sha256(folder / name) != digest:
-                raise InputError(folder / name, f"damaged: its checksum is not the one in {MANIFEST}")
+        yield
     except OSError as error:
         raise InputError(error.filename, f"cannot be read ({error.strerror})") from error
     except ValidationError as error:
         first = error.errors()[0]
         cause = ": ".join([*map(str, first["loc"]), first["msg"]])
         raise InputError(folder / MANIFEST, f"damaged, or from a later tumordet ({cause})") from error
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """Read model.json, and check that the folder's files are the ones that it was written for."""
+    with _checked(folder):
+        manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+        for name, digest in manifest.files.items():
+            if _sha256(folder / name) != digest:
+                raise InputError(folder / name, f"damaged: its checksum is not the one in {MANIFEST}")
     return manifest
 
 
 def open_model(folder: Path, manifest: Manifest) -> SliceModel:
     for entry in metadata.entry_points(group="tumordet.models", name=manifest.kind):
-        return entry.load()(folder, manifest)
+        with _checked(folder):
+            return entry.load()(folder, manifest)
     raise InputError(folder, f"no installed package reads models of kind {manifest.kind!r}")

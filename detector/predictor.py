@@ -11,10 +11,11 @@ from tumordet.datasets.labelled.labels import LabelledScan
 from tumordet.datasets.parallel import ordered_map
 from tumordet.datasets.reading import read_scan
 from tumordet.datasets.scan import Scan
-from tumordet.detector.model import Detail, Reading, SliceModel, Stage, find_model, open_model, read_manifest
+from tumordet.detector.model import Detail, Reading, SliceModel, find_model, open_model, read_manifest
 from tumordet.detector.results import ModelInfo, ScanResult, SliceResult
 from tumordet.detector.scan_answer import answer_scan
 from tumordet.detector.slice_answer import answer_slice
+from tumordet.detector.stages import Stage
 
 _AIR_BELOW = 0.1  # of the range that half of a volume's slices reach
 

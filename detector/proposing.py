@@ -17,11 +17,13 @@ def box_pool(image: np.ndarray, settings: Proposals) -> np.ndarray:
     return region_boxes(image) if settings.superpixels else np.empty((0, 4), np.float32)
 
 
-def ranked_boxes(pool: np.ndarray, tumour_map: np.ndarray, size: int, settings: Proposals) -> np.ndarray:
-    """From 1 to `settings.ranked` boxes, best first, in pixels."""
+def ranked_boxes(
+    pool: np.ndarray, tumour_map: np.ndarray, size: int, settings: Proposals
+) -> tuple[np.ndarray, np.ndarray]:
+    """From 1 to `settings.ranked` boxes, best first, in pixels, and for each whether it was cut from the map."""
     if settings.edges == "image":
-        return pool
-    return rank_by_map(pool, tumour_map, size, settings.ranked, edge_score=settings.edge_score)[0]
+        return pool, np.zeros(len(pool), bool)
+    return rank_by_map(pool, tumour_map, size, settings.ranked, edge_score=settings.edge_score)
 
 
 def superpixels_of(image: np.ndarray, settings: Proposals) -> np.ndarray:

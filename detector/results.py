@@ -15,6 +15,7 @@ INDETERMINATE = "indeterminate"
 HIGH_FROM, MODERATE_FROM = 0.85, 0.60
 
 Confidence = Literal["high", "moderate", "low"]
+BoxSource = Literal["map", "superpixels"]
 
 
 def confidence_of(probability: float) -> Confidence:
@@ -63,6 +64,7 @@ class Finding(Typed):
     area_px: int | None
     area_mm2: float | None
     lesion: int | None = None  # the number of the lesion that it is part of
+    box_source: BoxSource | None = None  # what proposed its box, in a model that has proposals
 
 
 class SliceResult(BaseModel):

@@ -40,10 +40,13 @@ class Proposals(Section):
 
 
 class Calibration(Section):
-    """Fitted on people held out of training."""
+    """From the network's logits to probabilities. All but the weights are fitted on people held out of training."""
 
+    peak_weight: float = 0.25  # in a box's evidence: of the tumour map's highest logit inside it
+    slice_weight: float = 0.25  # and of the whole slice's logit
     slope: float = 1.0  # score = sigmoid(slope * evidence + intercept)
     intercept: float = 0.0
+    further: float = 0.0  # added to the intercept for every box but a slice's best
     temperature: float = 1.0  # divides the types' logits
 
 

@@ -41,6 +41,7 @@ def answer_slice(scan: Scan, index: int, reading: Reading, classes: list[str]) -
             area_px=area,
             area_mm2=round(area * scan.spacing[0] * scan.spacing[1], 2) if area and scan.spacing else None,
             probabilities=_named(classes, detection.types) if typed else {},
+            box_source=detection.box_source,
         )
 
     findings, candidates = [], []

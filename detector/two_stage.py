@@ -10,19 +10,21 @@ from tumordet.datasets.prepare import Prepared, prepare
 from tumordet.datasets.scan import Slice
 from tumordet.detector.detections import (
     distinct_lesions,
-    evidence_of,
+    peaks_in,
     place_box,
     place_mask,
     sigmoid,
     softmax,
 )
-from tumordet.detector.model import BUNDLED, FINDING_FROM, Detail, Detection, Manifest, Reading, Stage
+from tumordet.detector.model import BUNDLED, FINDING_FROM, Detail, Detection, Manifest, Reading
 from tumordet.detector.proposing import box_pool, ranked_boxes, superpixels_of
+from tumordet.detector.results import BoxSource
 from tumordet.detector.runtime import Graph
 from tumordet.detector.settings import Settings
+from tumordet.detector.stages import Stage
 
 NOT_A_HEAD = "this does not look like an MRI of a head"
-_HEAD_FROM = 4.0  # a logit; training shows about e^4 heads for each other picture, so this is even evidence
+_HEAD_FROM = 4.0  # a logit; training shows nearly e^4 heads for each other picture, so this is about even evidence
 _CANDIDATE_FROM = 0.003
 
 
@@ -40,21 +42,29 @@ class TwoStageModel:
         prepared = prepare(image, size)
         enhanced = settings.enhancement.apply(prepared.image)
         features, tumour, context, whole, grad_cam = self.trunk(enhanced[None, None])
-        proposals = ranked_boxes(
+        proposals, from_map = ranked_boxes(
             box_pool(enhanced, settings.proposals), sigmoid(tumour[0, 0]), size, settings.proposals
         )
 
+        calibration = settings.calibration
         if settings.learned.boxes:
-            boxes, objectness = self._refine(features, proposals / np.float32(size))
-            evidence = evidence_of(objectness, boxes, tumour[0, 0] if settings.proposals.edges == "map" else None)
+            boxes, evidence, origins = self._refine(features, proposals / np.float32(size))
+            if settings.proposals.edges == "map":
+                evidence += calibration.peak_weight * peaks_in(boxes, tumour[0, 0])
+                evidence += calibration.slice_weight * whole[0, 0]
         else:
-            boxes, evidence = proposals[:1] / np.float32(size), whole[0, :1]
-        scores = sigmoid(settings.calibration.slope * evidence + settings.calibration.intercept)
+            boxes, evidence, origins = proposals[:1] / np.float32(size), whole[0, :1], np.zeros(1, int)
+        further = np.arange(len(evidence)) != evidence.argmax()
+        scores = sigmoid(calibration.slope * evidence + calibration.intercept + calibration.further * further)
         # The best box is decided however weak it is, since it gives the slice's types.
         chosen = distinct_lesions(
             boxes, evidence, scores >= (FINDING_FROM if detail == "findings" else _CANDIDATE_FROM)
         )
-        detections = [self._decide(prepared, (features, tumour, context), boxes[i], float(scores[i])) for i in chosen]
+        maps = (features, tumour, context)
+        detections = [
+            self._decide(prepared, maps, boxes[i], float(scores[i]), "map" if from_map[origins[i]] else "superpixels")
+            for i in chosen
+        ]
 
         best = detections[0]
         probabilities = np.append(best.score * best.types, 1 - best.score)
@@ -75,20 +85,22 @@ class TwoStageModel:
         placed = [place_box(prepared, box) for box in proposals if settings.learned.boxes]
         return Reading(probabilities, detections, doubt, placed, heat / max(heat.max(), 1e-9), stages)
 
-    def _refine(self, features: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The boxes that go on, and their objectness, best first."""
+    def _refine(self, features: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The boxes that go on, best first, their objectness, and which proposal each was."""
         settings = self.settings.proposals
         objectness, refined = self.refine(features, np.resize(boxes, (1, settings.ranked, 4)))
         order = np.argsort(-objectness[0, : len(boxes)], kind="stable")[: settings.kept]
-        return refined[0, order], objectness[0, order]
+        return refined[0, order], objectness[0, order], order
 
-    def _decide(self, prepared: Prepared, maps: tuple[np.ndarray, ...], box: np.ndarray, score: float) -> Detection:
+    def _decide(
+        self, prepared: Prepared, maps: tuple[np.ndarray, ...], box: np.ndarray, score: float, source: BoxSource
+    ) -> Detection:
         size = self.settings.size
         final, window, masks, logits = (output[0] for output in self.decide(*maps, box[None]))
         types = softmax(logits / self.settings.calibration.temperature)
         regressed = place_box(prepared, final * size)
         if not self.settings.learned.outlines:
-            return Detection(regressed, score, types)
+            return Detection(regressed, score, types, box_source=source)
         mask, outlined = place_mask(prepared, masks[types.argmax()], window * size)
         x0, y0, x1, y1 = ((one + other) / 2 for one, other in zip(regressed, outlined, strict=True))
-        return Detection((x0, y0, x1, y1), score, types, mask)
+        return Detection((x0, y0, x1, y1), score, types, mask, source)

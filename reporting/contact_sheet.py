@@ -18,7 +18,8 @@ def key_slices(result: ScanResult) -> list[int]:
     """Each lesion's largest slice, or without lesions the one slice most like a tumour."""
     if result.lesions:
         return list(dict.fromkeys(lesion.key_slice for lesion in result.lesions))
-    return [min(result.slices, key=lambda one: (one.note is not None, one.probabilities[NO_TUMOR])).index]
+    middle_first = sorted(result.slices, key=lambda one: abs(one.index - len(result.slices) // 2))
+    return [min(middle_first, key=lambda one: (one.note is not None, one.probabilities[NO_TUMOR])).index]
 
 
 def shown_slices(result: ScanResult) -> list[int]:

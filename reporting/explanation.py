@@ -1,29 +1,18 @@
 """Pictures of why and how the model answered: Grad-CAM, and the stages on the way."""
 
 from collections.abc import Mapping
-from typing import Protocol
 
 import numpy as np
 
 from tumordet.datasets.scan import Scan
 from tumordet.detector.results import ScanResult, SliceResult
+from tumordet.detector.stages import Stage
 from tumordet.reporting.lettering import GREY, INK, WHITE, captioned, draw_tag, tiled
 from tumordet.reporting.masks import covered
-from tumordet.reporting.overlay import PALETTE, caption, draw_box, draw_slice
+from tumordet.reporting.overlay import PALETTE, caption, draw_box, draw_heat, draw_slice
 from tumordet.reporting.view import PICTURE_SIDE, View, resized
 
 STAGE_SIDE = 448
-
-
-class Stage(Protocol):
-    """One step, as `Detector.stages` gives it."""
-
-    @property
-    def image(self) -> np.ndarray: ...
-    @property
-    def regions(self) -> np.ndarray | None: ...
-    @property
-    def boxes(self) -> np.ndarray | None: ...
 
 
 def heat_inside(heat: np.ndarray, result: SliceResult) -> float | None:
@@ -58,6 +47,8 @@ def _draw_stage(stage: Stage, title: str) -> np.ndarray:
     width, height = max(1, round(columns * scale)), max(1, round(rows * scale))
     grey = (resized(stage.image.astype(np.float32), width, height).clip(0, 1) * 255).astype(np.uint8)
     picture = np.dstack([grey] * 3)
+    if stage.heat is not None:
+        draw_heat(picture, resized(stage.heat.astype(np.float32), width, height))
     if stage.regions is not None:
         regions = stage.regions[np.ix_(np.arange(height) * rows // height, np.arange(width) * columns // width)]
         border = (regions[:-1, :-1] != regions[1:, :-1]) | (regions[:-1, :-1] != regions[:-1, 1:])
@@ -75,5 +66,7 @@ def _draw_stage(stage: Stage, title: str) -> np.ndarray:
 def draw_stages(stages: Mapping[str, Stage], index: int) -> np.ndarray:
     """The steps side by side, in order."""
     tiles = [_draw_stage(stage, f"{number}. {title}") for number, (title, stage) in enumerate(stages.items(), 1)]
-    legend = f"Slice {index + 1}, as the model sees it. The best box of each step is orange, and the others are blue."
+    legend = f"Slice {index + 1}, as the model sees it."
+    if any(stage.boxes is not None for stage in stages.values()):
+        legend += " The best box of each step is orange, and the others are blue."
     return captioned(tiled(tiles, 2 if len(tiles) == 4 else 3), [(legend, 15, GREY)])

@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from tumordet.detector.results import Confidence, Finding, Lesion, ScanResult, SliceResult, confidence_of
-from tumordet.reporting.wording import diameter_words, percent, slices_words, volume_words
+from tumordet.reporting.wording import box_words, diameter_words, percent, slices_words, volume_words
 
 
 class Row(BaseModel):
@@ -26,8 +26,7 @@ def lesion_list(result: ScanResult) -> list[Row]:
 def _area(finding: Finding) -> str:
     if finding.area_mm2:
         return f"{finding.area_mm2:,.0f} mm²"
-    x0, y0, x1, y1 = finding.box
-    return f"{finding.area_px:,} pixels" if finding.area_px else f"box of {x1 - x0:.0f} by {y1 - y0:.0f} pixels"
+    return f"{finding.area_px:,} pixels" if finding.area_px else box_words(finding.box)
 
 
 def _of_finding(one: SliceResult, position: int) -> Row:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from tumordet.datasets.boxes import filled_box
 from tumordet.datasets.labelled.labels import NO_TUMOR
 from tumordet.datasets.scan import Scan
 from tumordet.detector.results import INDETERMINATE, ModelInfo, ScanResult, SliceResult
@@ -28,11 +29,8 @@ def covered(result: SliceResult) -> np.ndarray:
     """(rows, columns) of bool: the union of a slice's findings, with the box of any that has no outline."""
     union = np.zeros((result.width, result.height), np.uint8)  # decoded masks are column-major
     for finding in result.findings:
-        if finding.mask:
-            union |= finding.mask.decode().T.view(np.uint8)
-        else:
-            x0, y0, x1, y1 = (max(round(edge), 0) for edge in finding.box)
-            union[x0:x1, y0:y1] = 1
+        mask = finding.mask.decode() if finding.mask else filled_box(finding.box, (result.height, result.width))
+        union |= mask.T.view(np.uint8)
     return cv2.transpose(union).view(bool)
 
 

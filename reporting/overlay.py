@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from tumordet.datasets.boxes import Box, box_iou
-from tumordet.datasets.labelled.labels import NO_TUMOR
+from tumordet.datasets.labelled.labels import NO_TUMOR, Region
 from tumordet.datasets.scan import Scan
 from tumordet.detector.results import Finding, ScanResult, SliceResult
 from tumordet.reporting.lettering import GREY, INK, WHITE, Colour, Line, captioned, draw_tag, tag_size
@@ -42,6 +42,15 @@ def draw_outline(picture: np.ndarray, mask: np.ndarray, colour: Colour) -> None:
 def draw_box(picture: np.ndarray, box: Box, colour: Colour, thickness: int = 1) -> None:
     x0, y0, x1, y1 = (round(edge) for edge in box)
     cv2.rectangle(picture, (x0, y0), (x1 - 1, y1 - 1), colour, thickness)
+
+
+def draw_regions(picture: np.ndarray, view: View, regions: tuple[Region, ...], colour: Colour) -> None:
+    """What a labelled set says: each region's outline, or its box where it has none."""
+    for region in regions:
+        if region.mask is None:
+            draw_box(picture, view.box(region.box), colour)
+        else:
+            draw_outline(picture, view.mask(region.mask), colour)
 
 
 def draw_findings(picture: np.ndarray, view: View, findings: list[tuple[Finding, Colour, str]]) -> None:

@@ -9,16 +9,16 @@ import numpy as np
 from reportlab.platypus import CondPageBreak, Flowable, KeepTogether, Spacer
 
 from tumordet.datasets.boxes import Box
-from tumordet.datasets.labelled.labels import NO_TUMOR
 from tumordet.datasets.scan import Scan
 from tumordet.detector.results import ModelInfo, ScanResult, SliceResult
 from tumordet.reporting import overlay
+from tumordet.reporting.contact_sheet import key_slices
 from tumordet.reporting.lesion_list import Row, lesion_list
 from tumordet.reporting.lettering import GREY, INK, WHITE, draw_tag
 from tumordet.reporting.pdf_layout import BODY, HEADING, NAME, SMALL, TITLE, banner, build, panels, table
 from tumordet.reporting.pdf_text import register_fonts, text
 from tumordet.reporting.view import View
-from tumordet.reporting.wording import headline, label_words, percent, tier_words
+from tumordet.reporting.wording import box_words, headline, label_words, percent, tier_words
 
 Heat = Callable[[int], np.ndarray | None]  # from a slice's index to its heat map, in the pixels as given
 
@@ -84,9 +84,8 @@ def _section(section: Section) -> Iterator[Flowable]:
         yield from text(f"Slices that the reader marked as free of tumour: {section.tumor_free} of {len(scan)}.", BODY)
 
     keys = list(dict.fromkeys([*(row.key_slice for row in rows if row.parts), *(box[0] for box in section.boxes)]))
-    likeliest = min(result.slices, key=lambda one: (one.probabilities[NO_TUMOR], abs(one.index - len(scan) // 2)))
     view = View.of(scan, 640)
-    for index in keys[:PICTURED_SLICES] or [likeliest.index]:
+    for index in keys[:PICTURED_SLICES] or key_slices(result):
         title = f"Slice {index + 1} of {len(scan)}" + ("" if keys else ", the one most like a tumour")
         pictures = _pictures(section, view, result.slices[index], rows)
         yield KeepTogether([*text(title if len(scan) > 1 else "Pictures", HEADING), panels(pictures)])
@@ -106,9 +105,8 @@ def _findings(section: Section, rows: list[Row]) -> Iterator[list[str]]:
         verdict = section.verdicts.get(row.number, "not reviewed" if row.parts else "set aside: too thin")
         tier = f"{row.confidence}, {row.probability}"
         yield [str(row.number), label_words(row.label), tier, row.size, row.place, verdict]
-    for index, (x0, y0, x1, y1), label in section.boxes:
-        size = f"box of {x1 - x0:.0f} by {y1 - y0:.0f} pixels"
-        yield ["+", label_words(label), "", size, f"slice {index + 1}", "drawn by the reader"]
+    for index, box, label in section.boxes:
+        yield ["+", label_words(label), "", box_words(box), f"slice {index + 1}", "drawn by the reader"]
 
 
 def _pictures(section: Section, view: View, result: SliceResult, rows: list[Row]) -> dict[str, np.ndarray]:

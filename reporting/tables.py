@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
+from tumordet.datasets.boxes import box_area
 from tumordet.datasets.files import replacing
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
-from tumordet.detector.lesions import box_area
 from tumordet.detector.result_files import write_results
 from tumordet.detector.results import ModelInfo, ScanResult
 

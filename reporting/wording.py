@@ -1,5 +1,6 @@
 """Results in words, the same in the terminal and in pictures. For people, slices are counted from 1."""
 
+from tumordet.datasets.boxes import Box
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
 from tumordet.detector.results import INDETERMINATE, Finding, Lesion, ScanResult, SliceResult
 
@@ -48,6 +49,10 @@ def finding_words(finding: Finding) -> str:
     """The type, the probability of a tumour of that type, and the area where millimetres are known."""
     area = f", {finding.area_mm2:,.0f} mm²" if finding.area_mm2 else ""
     return f"{label_words(finding.label)} {percent(finding.typed_score)}{area}"
+
+
+def box_words(box: Box) -> str:
+    return f"box of {box[2] - box[0]:.0f} by {box[3] - box[1]:.0f} pixels"
 
 
 def volume_words(lesion: Lesion) -> str:

@@ -7,7 +7,8 @@ from tumordet.baselines import classifier
 from tumordet.baselines.classifier import NetworkClassifier, Sight, run_network
 from tumordet.baselines.ensemble.images import Preprocessing
 from tumordet.datasets.scan import Slice
-from tumordet.detector.model import Reading, Stage
+from tumordet.detector.model import Reading
+from tumordet.detector.stages import Stage
 
 
 class Settings(classifier.Settings):
@@ -26,4 +27,6 @@ class Ensemble(NetworkClassifier):
     def pictures(self, sight: Sight, reading: Reading, image: Slice) -> dict[str, Stage]:
         assert sight.grad_cam is not None
         heat = cv2.resize(self.heat_of(sight.logits, sight.grad_cam), (self.size, self.size))
-        return super().pictures(sight, reading, image) | {"Grad-CAM": Stage(heat)}
+        return super().pictures(sight, reading, image) | {
+            "Grad-CAM": Stage(sight.steps["Input"] / np.float32(255), heat=heat)
+        }

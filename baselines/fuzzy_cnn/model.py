@@ -7,7 +7,8 @@ from tumordet.baselines import classifier
 from tumordet.baselines.classifier import NetworkClassifier, Sight, run_network
 from tumordet.baselines.fuzzy_cnn.images import Preprocessing, Segmentation
 from tumordet.datasets.scan import Slice
-from tumordet.detector.model import Reading, Stage
+from tumordet.detector.model import Reading
+from tumordet.detector.stages import Stage
 from tumordet.reporting.wording import label_words, percent
 
 
@@ -38,6 +39,6 @@ class FuzzyCnn(NetworkClassifier):
         return {
             "Input": Stage(grey),
             "Fuzzy mask": Stage(sight.mask.astype(np.float32)),
-            "Grad-CAM in the mask": Stage(heat),
-            title: Stage(0.5 * grey + 0.5 * heat, regions=sight.mask.view(np.uint8)),
+            "Grad-CAM in the mask": Stage(np.zeros_like(grey), heat=heat),
+            title: Stage(grey, regions=sight.mask.view(np.uint8), heat=heat),
         }

@@ -19,17 +19,7 @@ from tumordet.datasets.labelled.scan_files import scan_file
 from tumordet.datasets.labelled.table import read_table
 from tumordet.datasets.labelled.tree import Tree
 
-_BLANKS = (
-    "",
-    "-",
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "null",
-    "none",
-    "unknown",
-)
+_BLANKS = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown")
 _WHOLE = re.compile(r"([0-9]+)(?:[.,]0+)?")
 
 

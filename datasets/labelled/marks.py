@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tumordet.datasets.boxes import Box
+from tumordet.datasets.boxes import Box, box_area
 from tumordet.datasets.errors import InputError
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, Region, Truth
 from tumordet.datasets.labelled.masks import lesions_of, region_of
@@ -99,8 +99,7 @@ def _placed(scan: Scan, mark: Mark) -> dict[int, list[Region]]:
 
 
 def _size(region: Region) -> float:
-    x0, y0, x1, y1 = region.box
-    return (x1 - x0) * (y1 - y0) if region.mask is None else float(region.mask.sum())
+    return box_area(region.box) if region.mask is None else float(region.mask.sum())
 
 
 def truths(scan: Scan, marks: Sequence[Mark]) -> list[Truth]:

@@ -12,14 +12,8 @@ import numpy as np
 
 from tumordet.datasets.cache import cache_folder
 from tumordet.datasets.errors import InputError
-from tumordet.datasets.files import file_state, replacing
+from tumordet.datasets.files import replacing, stamp
 from tumordet.datasets.parallel import ordered_map
-
-
-def stamp(files: Sequence[Path]) -> str:
-    """A digest that changes when any of the files is moved or written to."""
-    states = [file_state(path) for path in files]
-    return hashlib.sha256(ascii(([str(path.absolute()) for path in files], states)).encode()).hexdigest()[:32]
 
 
 def remembered(kind: str, depends: Sequence[Sequence[Path]], compute: Callable[[int], Any]) -> list[Any]:

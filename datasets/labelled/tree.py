@@ -11,9 +11,9 @@ from pathlib import Path, PurePosixPath
 
 from tumordet.datasets.cache import cache_folder
 from tumordet.datasets.errors import InputError
+from tumordet.datasets.files import stamp
 from tumordet.datasets.folders import natural_key, walk
 from tumordet.datasets.formats import SUFFIXES
-from tumordet.datasets.labelled.memo import stamp
 from tumordet.datasets.labelled.names import part_name, words
 from tumordet.datasets.matlab import FIGSHARE_FOLDS
 from tumordet.datasets.zips import unpack

@@ -16,6 +16,7 @@ class AugmentConfig(Section):
     right_angles: float = Field(0.04, ge=0, le=1)  # the share also turned by some right angles
     appearance: float = Field(0.75, ge=0, le=1)  # the share given another scanner's look
     stripped: float = Field(0.05, ge=0, le=1)  # the share with the skull cut away
+    unchanged: float = Field(0.15, ge=0, le=1)  # the share at most flipped, and so as sharp as a scan in use
 
 
 def smooth_field(rng: Generator, size: int, knots: int) -> np.ndarray:
@@ -94,6 +95,8 @@ def strip_skull(rng: Generator, image: np.ndarray, regions: np.ndarray) -> np.nd
 def augment(
     rng: Generator, config: AugmentConfig, image: np.ndarray, regions: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    if rng.random() < config.unchanged:
+        return (cv2.flip(image, 1), cv2.flip(regions, 1)) if rng.random() < 0.5 else (image, regions)
     if rng.random() < config.stripped:
         image = strip_skull(rng, image, regions)
     if rng.random() < config.appearance:

@@ -1,7 +1,5 @@
-"""Drawing, augmenting and labelling the images of a training step."""
+"""Augmenting and labelling the images of a training step."""
 
-from collections import Counter
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -11,13 +9,13 @@ from numpy.random import Generator
 from torch import Tensor
 
 from tumordet.datasets.boxes import box_of
-from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
+from tumordet.datasets.labelled.labels import NO_TUMOR
 from tumordet.datasets.parallel import ordered_map
 from tumordet.detector.proposing import box_pool
 from tumordet.detector.training.augment import augment
-from tumordet.detector.training.composites import mirrored, not_a_head, pasted
 from tumordet.detector.training.config import Config
 from tumordet.detector.training.examples import Example
+from tumordet.detector.training.mix import Mix, Picture
 
 NO_TYPE = -1
 _MOST_LESIONS = 16  # with boxes to learn from, in one slice
@@ -40,77 +38,20 @@ class Batch(NamedTuple):
     pools: list[np.ndarray]  # superpixel boxes, in pixels
 
 
-@dataclass(frozen=True)
-class _Picture:
-    image: np.ndarray
-    regions: np.ndarray
-    label: str
-    region_labels: tuple[str, ...] = ()
-    outlined: bool = True
-    is_head: bool = True
-
-
-class _Urn:
-    """Examples to draw from, with a person's weight growing more slowly than their number of slices."""
-
-    def __init__(self, examples: list[Example], by_person: float) -> None:
-        counts = Counter(example.person for example in examples)
-        self.examples = examples
-        self.cumulative = np.cumsum([counts[example.person] ** -by_person for example in examples])
-
-    def __len__(self) -> int:
-        return len(self.examples)
-
-    def draw(self, rng: Generator) -> _Picture:
-        example = self.examples[int(self.cumulative.searchsorted(rng.random() * self.cumulative[-1]))]
-        return _Picture(*example.load(), example.note.label, tuple(example.note.regions), example.note.outlined)
-
-
 class Batches:
     def __init__(self, config: Config, classes: list[str], examples: list[Example]) -> None:
         self.config, self.classes = config, classes
-        self.tumours = _Urn([e for e in examples if e.note.label != NO_TUMOR], config.mix.by_person)
-        self.tumour_free = _Urn([e for e in examples if e.note.label == NO_TUMOR], 0)
+        self.mix = Mix(config.mix, examples)
 
     def __call__(self, rngs: list[Generator], progress: float) -> Batch:
         size = self.config.size
         if progress < self.config.training.small_share:
             size = max(64, round(size * 0.7 / 32) * 32)
-        rows = ordered_map(lambda rng: self._labelled(rng, self._draw(rng), size), rngs)
+        rows = ordered_map(lambda rng: self._labelled(rng, self.mix.draw(rng), size), rngs)
         *columns, pools = zip(*rows, strict=True)
         return Batch._make([*(torch.from_numpy(np.stack(column)) for column in columns), list(pools)])
 
-    def _draw(self, rng: Generator) -> _Picture:
-        mix = self.config.mix
-        kind = np.cumsum([mix.tumour_free, mix.mirrored, mix.pasted, mix.not_heads]).searchsorted(rng.random(), "right")
-        picture = None
-        if kind < 2:
-            picture = self._negative(rng, real=kind == 0)
-        elif kind == 2:
-            picture = self._pasted(rng)
-        elif kind == 3:
-            scan = self.tumours.draw(rng)
-            return _Picture(not_a_head(rng, len(scan.image), scan.image), scan.regions * 0, NO_TUMOR, is_head=False)
-        return picture or self.tumours.draw(rng)
-
-    def _negative(self, rng: Generator, real: bool) -> _Picture | None:
-        if real and self.tumour_free:
-            return self.tumour_free.draw(rng)
-        for _ in range(_TRIES):
-            source = self.tumours.draw(rng)
-            if source.regions.any() and (image := mirrored(source.image, source.regions)) is not None:
-                return _Picture(image, source.regions * 0, NO_TUMOR)
-        return None
-
-    def _pasted(self, rng: Generator) -> _Picture | None:
-        """A pasted lesion teaches no type: where a tumour lies is much of what tells its type."""
-        for _ in range(_TRIES):
-            host, donor = self._negative(rng, real=rng.random() < 0.8), self.tumours.draw(rng)
-            if host and donor.outlined and (result := pasted(rng, host.image, donor.image, donor.regions == 1)):
-                return _Picture(*result, UNTYPED, (UNTYPED,))
-        return None
-
-    def _labelled(self, rng: Generator, picture: _Picture, size: int) -> tuple[np.ndarray, ...]:
+    def _labelled(self, rng: Generator, picture: Picture, size: int) -> tuple[np.ndarray, ...]:
         """One row of a Batch."""
         image, regions = picture.image, picture.regions
         if size != len(image):

@@ -12,43 +12,55 @@ from tumordet.detector.model import Reading, SliceModel
 from tumordet.detector.settings import Calibration
 
 _ON_A_LESION_FROM = 0.1  # IoU
+_SHARES = np.array([1, 2]) / 3  # of slices without and with a tumour: a miss weighs as two false alarms
+
+Verdict = tuple[float, bool, bool]  # a score, whether it is a further box's, and whether a tumour went with it
 
 
 def calibrate(model: SliceModel, scans: list[LabelledScan], classes: list[str]) -> Calibration:
     """`model` must be uncalibrated, so that its scores give back its logits."""
 
-    def observe(labelled: LabelledScan) -> list[tuple[list[tuple[float, bool]], np.ndarray, str]]:
+    def observe(labelled: LabelledScan) -> list[tuple[list[Verdict], np.ndarray, str]]:
         scan, truths = labelled.load()
         readings = ((truth, model.read(scan.upright(truth.index), "evaluation")) for truth in truths)
         return [(_verdicts(scan, truth, seen), seen.probabilities[:-1], truth.label) for truth, seen in readings]
 
     slices = [observed for scan in ordered_map(observe, scans) for observed in scan]
-    scores, right = np.array([verdict for verdicts, _, _ in slices for verdict in verdicts]).reshape(-1, 2).T
-    slope, intercept = fit_sigmoid(logit(scores.clip(1e-7, 1 - 1e-7)), right > 0)
+    scores, further, right = np.array([one for verdicts, _, _ in slices for one in verdicts]).reshape(-1, 3).T
     typed = [(types, classes.index(label)) for _, types, label in slices if label in classes]
     logits = np.log(np.array([types for types, _ in typed]).reshape(-1, len(classes)).clip(1e-30))
+    slope, intercept, offset = fit_sigmoid(logit(scores.clip(1e-7, 1 - 1e-7)), further > 0, right > 0)
     temperature = fit_temperature(logits, np.array([label for _, label in typed], int))
-    return Calibration(slope=slope, intercept=intercept, temperature=temperature)
+    return Calibration(slope=slope, intercept=intercept, further=offset, temperature=temperature)
 
 
-def _verdicts(scan: Scan, truth: Truth, reading: Reading) -> list[tuple[float, bool]]:
-    """Each score, and whether there was a tumour to go with it."""
-    if not (truth.regions and reading.detections):
-        return [(1 - reading.probabilities[-1], truth.label != NO_TUMOR)]
-    lesions = np.array([scan.turn.apply_box(region.box, scan.pixels.shape[1:]) for region in truth.regions])
-    overlaps = box_iou(np.array([detection.box for detection in reading.detections]), lesions).max(1)
-    return [(found.score, iou >= _ON_A_LESION_FROM) for found, iou in zip(reading.detections, overlaps, strict=True)]
+def _verdicts(scan: Scan, truth: Truth, reading: Reading) -> list[Verdict]:
+    """The best box answers for the slice. Each further one must lie on a lesion."""
+    verdicts = [(1 - reading.probabilities[-1], False, truth.label != NO_TUMOR)]
+    if len(reading.detections) > 1 and (truth.regions or truth.label == NO_TUMOR):
+        lesions = np.array([scan.turn.apply_box(region.box, scan.pixels.shape[1:]) for region in truth.regions])
+        for found in reading.detections[1:]:
+            overlap = box_iou(np.array([found.box]), lesions.reshape(-1, 4)).max(initial=0)
+            verdicts.append((found.score, True, overlap >= _ON_A_LESION_FROM))
+    return verdicts
 
 
-def fit_sigmoid(evidence: np.ndarray, right: np.ndarray) -> tuple[float, float]:
-    """Platt's slope and intercept. A weak prior keeps them near 1 and 0 where there are few mistakes to fit."""
+def fit_sigmoid(evidence: np.ndarray, further: np.ndarray, right: np.ndarray) -> tuple[float, float, float]:
+    """Platt's slope and intercept, and what further boxes add to that. A prior holds them where mistakes are few.
+
+    Slices are weighed to a fixed share of tumours, so that the threshold does not follow what a set happens to hold.
+    """
+    counts = np.bincount(right[~further], minlength=2)
+    weights = np.where(further, 1, (_SHARES * counts.sum() / counts.clip(1)).clip(0.2, 5)[right.astype(int)])
+    if not counts.all():  # only one answer was ever right, which says nothing of where the other begins
+        weights = weights * further
 
     def cost(fit: np.ndarray) -> float:
-        logits = np.exp(fit[0]) * evidence + fit[1]
-        return -log_expit(np.where(right, logits, -logits)).sum() + 2 * fit[0] ** 2 + 0.25 * fit[1] ** 2
+        logits = np.exp(fit[0]) * evidence + fit[1] + fit[2] * further
+        return -(weights * log_expit(np.where(right, logits, -logits))).sum() + np.array([2, 1, 4]) @ fit**2
 
-    log_slope, intercept = minimize(cost, np.zeros(2)).x
-    return float(np.exp(log_slope)), float(intercept)
+    log_slope, intercept, offset = minimize(cost, np.zeros(3)).x.tolist()
+    return float(np.exp(log_slope)), intercept, min(offset, 0.0)
 
 
 def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:

@@ -25,6 +25,12 @@ def mirrored(image: np.ndarray, regions: np.ndarray) -> np.ndarray | None:
     return image[:, np.where(replaced, 2 * middle - 1 - columns, columns).clip(0, size - 1)].copy()
 
 
+def brain_level(image: np.ndarray) -> float:
+    """The usual brightness in the middle of the head."""
+    middle = slice(len(image) // 4, -len(image) // 4, 2)
+    return float(np.median(image[middle, middle]))
+
+
 def pasted(
     rng: Generator, host: np.ndarray, donor: np.ndarray, lesion: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray] | None:
@@ -46,8 +52,7 @@ def pasted(
     patch, mask = (cv2.warpAffine(plane, matrix, (size, size)) for plane in (donor, lesion.astype(np.float32)))
 
     # Brightness is matched by brain against brain, so that the lesion keeps its contrast.
-    brain = donor[size // 4 : -size // 4 : 2, size // 4 : -size // 4 : 2]
-    gain = np.median(host[room]) / max(float(np.median(brain)), 0.1) * rng.uniform(0.9, 1.25)
+    gain = np.median(host[room]) / max(brain_level(donor), 0.1) * rng.uniform(0.9, 1.25)
     reach = rng.uniform(1, 3) * size / 256
     alpha = (cv2.GaussianBlur(mask, (0, 0), reach) * 2).clip(0, 1)
     return (host + alpha * (patch * np.float32(gain) - host)).clip(0, 1), (mask > 0.5).astype(np.uint8)

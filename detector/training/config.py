@@ -13,15 +13,23 @@ from tumordet.detector.training.augment import AugmentConfig
 class MixConfig(Section):
     """Shares of the images drawn. The rest are tumour slices as they are."""
 
-    tumour_free: float = Field(0.14, ge=0)  # real ones; mirrored slices take their place where there are none
-    mirrored: float = Field(0.08, ge=0)
-    pasted: float = Field(0.1, ge=0)
-    not_heads: float = Field(0.015, ge=0)
+    tumour_free: float = Field(0.16, ge=0)  # real ones; mirrored slices take their place where there are none
+    mirrored: float = Field(0.04, ge=0)
+    pasted: float = Field(0.06, ge=0)
+    healed: float = Field(0.06, ge=0)  # tumour slices with someone else's tissue over the tumour
+    transplanted: float = Field(0.08, ge=0)  # tumours at their own place in a tumour-free head
+    not_heads: float = Field(0.025, ge=0)
+    heals: tuple[str, ...] = ("meningioma", "pituitary")  # types that leave the tissue around them as it was
+    patient_weight: float = Field(5, gt=0)  # of a tumour-free slice of someone with a tumour, against another's 1
     by_person: float = Field(0.5, ge=0, le=1)  # 0 draws every tumour slice equally often, 1 every person
+
+    @property
+    def shares(self) -> dict[str, float]:
+        return self.model_dump(exclude={"heals", "patient_weight", "by_person"})
 
     @model_validator(mode="after")
     def _leaves_tumours(self) -> Self:
-        if self.tumour_free + self.mirrored + self.pasted + self.not_heads >= 1:
+        if sum(self.shares.values()) >= 1:
             raise ValueError("the shares must add up to less than 1")
         return self
 

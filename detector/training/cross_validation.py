@@ -140,7 +140,7 @@ class CrossValidation:
             training=training,
         )
         write_manifest(job.model_folder, manifest)
-        for checkpoint in job.folder.rglob(CHECKPOINT):
+        for checkpoint in [*job.folder.rglob(CHECKPOINT), *job.folder.rglob(".*.pt")]:  # and drafts that a kill left
             checkpoint.unlink()
 
 

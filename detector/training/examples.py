@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from tumordet.datasets.cache import cache_folder
-from tumordet.datasets.files import file_state, replacing, write_file
+from tumordet.datasets.files import replacing, stamp, write_file
 from tumordet.datasets.labelled.fingerprints import fingerprint
 from tumordet.datasets.labelled.labels import LabelledScan, Truth
 from tumordet.datasets.parallel import ordered_map
@@ -64,8 +64,8 @@ def prepare_examples(scans: Iterable[LabelledScan], people: dict[str, str], size
 
 
 def _cache_file(labelled: LabelledScan, size: int) -> Path:
-    stamps = [(str(path.resolve()), *file_state(path)) for path in labelled.files]
-    key = hashlib.sha256(repr((_VERSION, size, labelled.source, labelled.label, stamps)).encode()).hexdigest()
+    state = (_VERSION, size, labelled.source, labelled.label, stamp(labelled.files))
+    key = hashlib.sha256(repr(state).encode()).hexdigest()
     return cache_folder() / "prepared" / key[:2] / f"{key[2:32]}.npy"
 
 

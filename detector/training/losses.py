@@ -23,6 +23,10 @@ def _dice(logits: Tensor, targets: Tensor) -> Tensor:
     return 1 - (2 * (chances * targets).sum(1) + 1) / (chances.sum(1) + targets.sum(1) + 1)
 
 
+def _peak(logits: Tensor) -> Tensor:
+    return logits.flatten(1).topk(8).values.mean(1)
+
+
 def _offsets(offsets: Tensor, boxes: Tensor, targets: Tensor) -> Tensor:
     return functional.smooth_l1_loss(offsets.float(), offsets_between(boxes, targets), reduction="none", beta=0.3).mean(
         -1
@@ -53,8 +57,11 @@ def map_losses(tumour: Tensor, batch: Batch) -> dict[str, Tensor]:
     pixels = _mean(_cross_entropy(logits, batch.tumour_map).mean((1, 2, 3)), batch.placed)
     dice = _mean(_dice(logits, batch.tumour_map), batch.placed * batch.has_tumour)
     # The map's peak answers for the slice: this punishes one small false spot, and lets a class without a place teach.
-    peak = _cross_entropy(logits.flatten(1).topk(8).values.mean(1), batch.has_tumour).mean()
-    return {"map": 8 * pixels + 1.5 * dice + 0.1 * peak}
+    peak = _cross_entropy(_peak(logits), batch.has_tumour).mean()
+    # So does the highest peak away from any tumour, which a slice with one would otherwise get for free.
+    near = functional.interpolate(functional.max_pool2d(batch.tumour_map, 12, 4, 4), scale_factor=4.0) > 0
+    stray = _mean(functional.softplus(_peak(logits.masked_fill(near, -20))), batch.placed)
+    return {"map": 8 * pixels + 1.5 * dice + 0.15 * peak + 0.15 * stray}
 
 
 def refine_losses(

@@ -40,7 +40,7 @@ class Objective(nn.Module):
         size, settings = batch.images.shape[-1], self.config.proposals
         chances = maps.tumour.detach()[:, 0].float().sigmoid().nan_to_num().cpu().numpy()
         ranked = [ranked_boxes(pool, chance, size, settings) for pool, chance in zip(batch.pools, chances, strict=True)]
-        boxes = np.stack([np.resize(boxes, (settings.ranked, 4)) for boxes in ranked]) / np.float32(size)
+        boxes = np.stack([np.resize(boxes, (settings.ranked, 4)) for boxes, _ in ranked]) / np.float32(size)
         return torch.from_numpy(boxes).to(batch.images.device)
 
     def _sample(self, proposals: Tensor, batch: Batch) -> Tensor:

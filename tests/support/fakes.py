@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from tumordet.datasets.boxes import box_of
-from tumordet.detector.model import Detection, Reading, Stage
+from tumordet.detector.model import Detection, Reading
 from tumordet.detector.results import ModelInfo
+from tumordet.detector.stages import Stage
 
 CLASSES = ["meningioma", "glioma", "pituitary"]
 

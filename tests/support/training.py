@@ -18,6 +18,8 @@ TINY = [
     "mix.not_heads=0",
     "mix.pasted=0",
     "mix.mirrored=0",
+    "mix.healed=0",
+    "mix.transplanted=0",
     "mix.tumour_free=0.25",
 ]
 KINDS = ("disc", "ring", "no_tumor")

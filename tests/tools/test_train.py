@@ -53,6 +53,15 @@ def test_a_tiny_model_learns_synthetic_lesions(learned):
     assert np.mean(dice) > 0.8
 
 
+def test_without_superpixels_every_finding_comes_from_the_map(learned, tmp_path):
+    manifest = shutil.copytree(learned / "fold1/model", tmp_path / "model") / "model.json"
+    manifest.write_text(manifest.read_text().replace('"superpixels": true', '"superpixels": false'))
+    pictures = [synthetic_slice(np.random.default_rng(seed), "ring", 2)[0] for seed in range(20)]
+    for folder, sources in ((learned, {"map", "superpixels"}), (manifest.parent, {"map"})):
+        slices = [result.slices[0] for result in map(Detector.load(folder).predict, pictures)]
+        assert {finding.box_source for one in slices for finding in one.findings} == sources
+
+
 def test_a_fold_is_tested_on_its_own_people_alone(learned):
     tested = {source for source, fold in read_run(learned).folds.items() if fold == 1}
     results = read_results(learned / "fold1/predictions.json.gz")
@@ -133,6 +142,13 @@ def test_the_paper_config_trains_and_predicts(small, tmp_path):
 def test_a_damaged_model_is_refused_by_name(learned, tmp_path, name, damage):
     damage(shutil.copytree(learned / "fold1/model", tmp_path / "model") / name)
     with pytest.raises(InputError, match=name):
+        Detector.load(tmp_path / "model")
+
+
+def test_a_setting_that_a_model_should_not_have_is_named(learned, tmp_path):
+    manifest = shutil.copytree(learned / "fold1/model", tmp_path / "model") / "model.json"
+    manifest.write_text(manifest.read_text().replace('"edge_score"', '"edgescore"'))
+    with pytest.raises(InputError, match=r"model\.json: .*proposals: edgescore"):
         Detector.load(tmp_path / "model")
 
 
