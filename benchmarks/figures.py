@@ -6,6 +6,7 @@ A table lies between two comments, the first of which says what is in it (docs/e
     <!-- /figures -->
 """
 
+import json
 import re
 from functools import partial
 from itertools import product
@@ -26,8 +27,11 @@ from tumordet.tools.cli import run
 from tumordet.tools.predictions import find_predictions
 
 ROOT = Path(__file__).resolve().parents[1]
+RESULTS = ROOT / "benchmarks" / "results"
 BLOCK = re.compile(r"^(<!-- figures\b([^>]*)-->\n).*?^(<!-- /figures -->)", re.DOTALL | re.MULTILINE)
 ALL = "all"
+FACTS = "facts.json"  # in a run's folder: what its predictions cannot tell
+FACT_TITLES = {"claim": "Its paper claims", "megabytes": "MB", "milliseconds": "ms a slice"}
 
 Names = Annotated[list[str], BeforeValidator(lambda text: text.split(","))]
 
@@ -48,7 +52,7 @@ class Book:
     """Every committed run, scored."""
 
     def __init__(self, folder: Path, data: list[Path]) -> None:
-        scorer = Scorer(read_sets(data))
+        self._folder, scorer = folder, Scorer(read_sets(data))
         self._scored: dict[str, Scored] = {}
         self._reports: dict[tuple[str, str | None], Metrics | Comparison] = {}
         for path in sorted(path for path in folder.iterdir() if path.is_dir()):
@@ -62,6 +66,10 @@ class Book:
         if name not in self._scored:
             raise ValueError(f"no run {name}; there are {', '.join(self._scored)}")
         return self._scored[name]
+
+    def fact(self, name: str, key: str) -> str:
+        path = self._folder / name / FACTS
+        return json.loads(path.read_bytes()).get(key, "") if path.exists() else ""
 
     def caveat(self, name: str, subset: str) -> str:
         """What must be said wherever the run's figures appear."""
@@ -84,6 +92,8 @@ class Book:
 
 def _text(book: Book, request: Request, name: str, data: str, subset: str, shown: str) -> str:
     figure, _, other_data = shown.partition("@")
+    if figure in FACT_TITLES:
+        return book.fact(name, figure)
     group = book.group(name, request.against, other_data or data, subset)
     if figure in ("slices", "people"):
         return f"{getattr(group, figure):,}"
@@ -96,7 +106,9 @@ def _text(book: Book, request: Request, name: str, data: str, subset: str, shown
 
 def _column_title(shown: str) -> str:
     figure, _, data = shown.partition("@")
-    words = TITLES.get(figure) or figure.removeprefix("class/").replace("/", ", ").replace("_", " ").capitalize()
+    words = (TITLES | FACT_TITLES).get(figure) or figure.removeprefix("class/").replace("/", ", ").replace(
+        "_", " "
+    ).capitalize()
     return f"{words}, `{data}`" if data and data != ALL else words
 
 
@@ -126,7 +138,7 @@ def _filled(book: Book, page: Path, block: re.Match[str]) -> str:
 
 def command(
     data: Annotated[list[Path], typer.Option(help="Labelled scans; repeat for every set that was predicted.")],
-    results: Annotated[Path, typer.Option(help="A folder for each run.")] = ROOT / "benchmarks" / "results",
+    results: Annotated[Path, typer.Option(help="A folder for each run.")] = RESULTS,
     page: Annotated[list[Path] | None, typer.Option(help="Default: README.md and docs/*.md.")] = None,
 ) -> None:
     """Rescore the committed predictions and rewrite the tables between the pages' markers.

@@ -1,21 +1,18 @@
 """An audit as a few lines of text, and as one page that needs no other file."""
 
-import base64
 from collections import Counter
 from collections.abc import Iterable
-
-import cv2
-import numpy as np
 
 from tumordet.datasets.labelled.folds import NEVER_TESTED
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, LabelledScan
 from tumordet.evaluation.audit import BOX, CLASS, OUTLINE, Audit
-from tumordet.evaluation.report import render
-from tumordet.reporting.overlay import draw_box, draw_outline
+from tumordet.evaluation.pages import picture_url, render
+from tumordet.reporting.overlay import draw_regions
+from tumordet.reporting.view import View
 
 PICTURED = 12  # pairs of copies, and people; the rest are listed
 _SIDE = 240
-_LABEL_COLOUR = (0, 60, 255)  # blue, green, red
+_LABEL_COLOUR = (255, 60, 0)
 
 
 def class_counts(audit: Audit) -> dict[str, dict[str, int]]:
@@ -59,23 +56,10 @@ def _picture(labelled: LabelledScan) -> str:
     """The slice with the most lesions, or else the middle one, with its labels drawn, as a data URL."""
     scan, truths = labelled.load()
     truth = max(truths, key=lambda one: (len(one.regions), -abs(one.index - len(scan) // 2)), default=None)
-    upright = scan.upright(truth.index if truth else len(scan) // 2)
-    extent = np.multiply(upright.pixels.shape, upright.spacing or 1)
-    height, width = (extent * _SIDE / extent.max()).round().clip(1).astype(int).tolist()
-
-    def small(plane: np.ndarray) -> np.ndarray:
-        return cv2.resize(np.ascontiguousarray(plane, np.float32), (width, height), interpolation=cv2.INTER_AREA)
-
-    grey = small(upright.pixels)
-    grey = np.interp(grey, np.percentile(grey, (0, 99.8)), (0, 255)).astype(np.uint8)
-    picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
-    scale = np.tile(np.divide((width, height), upright.pixels.shape[::-1]), 2)
-    for region in truth.regions if truth else ():
-        if region.mask is None:
-            draw_box(picture, tuple(scale * scan.turn.apply_box(region.box, scan.pixels.shape[1:])), _LABEL_COLOUR)
-        else:
-            draw_outline(picture, small(scan.turn.apply(region.mask)) >= 0.5, _LABEL_COLOUR)
-    return "data:image/jpeg;base64," + base64.b64encode(cv2.imencode(".jpg", picture)[1].tobytes()).decode()
+    view = View.of(scan, _SIDE)
+    picture = view.image(truth.index if truth else len(scan) // 2)
+    draw_regions(picture, view, truth.regions if truth else (), _LABEL_COLOUR)
+    return picture_url(picture)
 
 
 def audit_page(audit: Audit) -> str:

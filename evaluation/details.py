@@ -16,6 +16,7 @@ OF_A_CLASS = {
     "precision": "Precision",
     "f1": "F1",
     "auc": "ROC AUC",
+    "dice": "Dice",
     "box_ap50": "Box AP50",
     "mask_ap50": "Mask AP50",
 }

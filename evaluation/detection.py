@@ -4,7 +4,7 @@ import numpy as np
 
 from tumordet.evaluation.classification import Calls, against_the_rest
 from tumordet.evaluation.estimates import Draws, Sample, ratio
-from tumordet.evaluation.judging import FOUND_FROM
+from tumordet.evaluation.judging import BOX_SOURCES, FOUND_FROM
 from tumordet.evaluation.outcomes import Outcomes
 
 HEADLINE_PROPOSALS = 10
@@ -35,11 +35,24 @@ def place_figures(outcomes: Outcomes, sample: Sample) -> dict[str, Draws]:
     proposed = placed & slices["proposals"].any()
     return {
         "dice": sample.mean(slices["dice"], outlined),
+        **{
+            f"class/{name}/dice": sample.mean(slices["dice"], outlined & (slices["truth"] == index))
+            for index, name in enumerate(outcomes.classes)
+        },
         "iou": sample.mean(slices["dice"] / (2 - slices["dice"]), outlined),
         "found": sample.mean(slices["box_iou"] >= FOUND_FROM, placed),
         "proposal_recall": sample.mean(slices["proposal_rank"] <= HEADLINE_PROPOSALS, proposed),
         "heat_peak_inside": sample.mean(slices["peak_inside"] == 1, ~np.isnan(slices["peak_inside"])),
+        **_box_source_figures(slices["box_sources"], sample),
     }
+
+
+def _box_source_figures(counts: np.ndarray, sample: Sample) -> dict[str, Draws]:
+    """Each source's share of the findings, from (slices, sources)."""
+    where = counts.any(1)
+    totals = np.hstack([sample.totals(sample.weights(where) * column) for column in counts.T])
+    shares = ratio(totals, totals.sum(1, keepdims=True)).T
+    return {f"box_source/{name}": sample.figure(share, where) for name, share in zip(BOX_SOURCES, shares, strict=True)}
 
 
 def proposal_recall(outcomes: Outcomes) -> list[float]:

@@ -1,9 +1,7 @@
 """The worst cases, drawn."""
 
-import base64
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from tumordet.datasets.labelled.labels import LabelledScan, LabelledSet
@@ -11,10 +9,11 @@ from tumordet.detector.result_files import read_scans
 from tumordet.detector.results import SliceResult
 from tumordet.evaluation.judging import OTHER
 from tumordet.evaluation.outcomes import Outcomes
+from tumordet.evaluation.pages import picture_url
 from tumordet.evaluation.scoring import Scored
 from tumordet.evaluation.tables import class_words
 from tumordet.reporting.lettering import WHITE
-from tumordet.reporting.overlay import draw_box, draw_outline, draw_slice
+from tumordet.reporting.overlay import draw_regions, draw_slice
 from tumordet.reporting.view import View
 from tumordet.reporting.wording import percent
 
@@ -74,12 +73,7 @@ def _case(labelled: LabelledScan, result: SliceResult, dice: float) -> Case:
     truth = next(truth for truth in truths if truth.index == result.index)
     view = View.of(scan, SIDE)
     picture = draw_slice(view, result)
-    for region in truth.regions:
-        if region.mask is None:
-            draw_box(picture, view.box(region.box), WHITE)
-        else:
-            draw_outline(picture, view.mask(region.mask), WHITE)
-    jpeg = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 85])[1]
+    draw_regions(picture, view, truth.regions, WHITE)
 
     likeliest, probability = max(result.probabilities.items(), key=lambda pair: pair[1])
     lines = [
@@ -88,4 +82,4 @@ def _case(labelled: LabelledScan, result: SliceResult, dice: float) -> Case:
         + ("" if np.isnan(dice) else f", Dice {dice:.2f}"),
     ]
     source = labelled.source + (f", slice {result.index}" if len(scan) > 1 else "")
-    return Case(f"data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}", source, lines)
+    return Case(picture_url(picture), source, lines)

@@ -1,17 +1,19 @@
 """One slice's result against its labels, reduced to a few numbers."""
 
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 from pycocotools import mask as coco_mask
 
 from tumordet.datasets.boxes import box_iou
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, Truth
-from tumordet.detector.results import INDETERMINATE, Candidate, Rle, SliceResult
+from tumordet.detector.results import INDETERMINATE, BoxSource, Candidate, Rle, SliceResult
 from tumordet.evaluation.matching import TASKS, as_coco, boxes_of, match, typed_guesses, untyped_guesses
 
 FOUND_FROM = 0.5  # box IoU
 TIERS = ("high", "moderate", "low")
+BOX_SOURCES = get_args(BoxSource)
 OTHER = -1  # the truth of a tumour whose type is not given, or is not one of the model's
 
 
@@ -30,6 +32,7 @@ def slice_dtype(classes: list[str]) -> np.dtype:
             ("has_finding", "?"),
             ("has_set_aside", "?"),
             ("has_mask", "?"),
+            ("box_sources", "i4", len(BOX_SOURCES)),  # how many of its findings each one proposed
             ("dice", "f8"),
             ("box_iou", "f8"),  # the best of any finding with any region
             ("proposal_rank", "f4"),  # of the first proposal on a region, from 1; infinite without one
@@ -74,6 +77,7 @@ def judge(truth: Truth, result: SliceResult | None, classes: list[str]) -> Judge
         row["has_finding"] = bool(result.findings)
         row["has_set_aside"] = bool(result.set_aside)
         row["has_mask"] = any(finding.mask for finding in result.findings + result.set_aside)
+        row["box_sources"] = [sum(one.box_source == name for one in result.findings) for name in BOX_SOURCES]
         row["proposals"] = len(result.proposals)
 
     in_task = [placed and (outlined or not task.on_masks) and (typed or not task.typed) for task in TASKS]

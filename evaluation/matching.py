@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from tumordet.datasets.boxes import Box, box_iou
+from tumordet.datasets.boxes import Box, box_area, box_iou
 from tumordet.datasets.labelled.labels import UNTYPED
 from tumordet.detector.results import Candidate, Rle, SliceResult
 
@@ -72,11 +72,8 @@ def boxes_of(shapes: list[Candidate]) -> np.ndarray:
 
 
 def _areas(shapes: list[Candidate], on_masks: bool) -> np.ndarray:
-    def area(shape: Candidate) -> float:
-        x0, y0, x1, y1 = shape.box
-        return coco_mask.area(as_coco(shape.mask)) if on_masks and shape.mask else (x1 - x0) * (y1 - y0)
-
-    return np.array([area(shape) for shape in shapes], float)
+    areas = [coco_mask.area(as_coco(one.mask)) if on_masks and one.mask else box_area(one.box) for one in shapes]
+    return np.array(areas, float)
 
 
 def _overlaps(guesses: list[Candidate], regions: list[Candidate], on_masks: bool) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The report's plots, as SVG data URIs."""
 
-import base64
 import io
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +16,7 @@ from tumordet.evaluation.detection import proposal_recall
 from tumordet.evaluation.judging import OTHER
 from tumordet.evaluation.matching import HIT, TASKS
 from tumordet.evaluation.outcomes import Outcomes
+from tumordet.evaluation.pages import data_url
 from tumordet.evaluation.precision import rows_by_type
 from tumordet.evaluation.tables import class_words
 
@@ -79,7 +79,7 @@ def _svg(draw: Callable[[Axes], None]) -> str:
         figure = Figure((3.7, 3.2))
         draw(figure.add_axes((0.15, 0.14, 0.82, 0.83)))
         figure.savefig(buffer := io.BytesIO(), format="svg", metadata={"Date": None, "Creator": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    return data_url("image/svg+xml", buffer.getvalue())
 
 
 def _questions(outcomes: Outcomes) -> list[Curve]:

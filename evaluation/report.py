@@ -1,9 +1,8 @@
-"""report.html: one page that needs no other file and runs no script."""
+"""report.html, for one run or for two."""
 
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tumordet.datasets.labelled.labels import LabelledSet
 from tumordet.evaluation import tables
@@ -12,20 +11,9 @@ from tumordet.evaluation.details import confusion, detail_tables
 from tumordet.evaluation.gallery import gallery
 from tumordet.evaluation.metrics import POOLED, Group, Metrics, subsets_of
 from tumordet.evaluation.outcomes import Outcomes
+from tumordet.evaluation.pages import render
 from tumordet.evaluation.plots import plots
 from tumordet.evaluation.scoring import Scored
-from tumordet.reporting.wording import NOTICE
-
-
-def render(template: str, **context: Any) -> str:
-    pages = Environment(
-        loader=PackageLoader("tumordet.evaluation"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return pages.get_template(template).render(notice=NOTICE, **context)
 
 
 def _section(title: str, subsets: dict[str, Group], outcomes: Outcomes, scope: np.ndarray) -> dict[str, Any]:

@@ -40,6 +40,8 @@ TITLES = {
     "tier/high/share": "In the high tier",
     "tier/high/accuracy": "Right in the high tier",
     "heat_peak_inside": "Grad-CAM peak in the tumour",
+    "box_source/map": "Findings from the map's boxes",
+    "box_source/superpixels": "Findings from superpixel boxes",
 }
 HEADLINE = ["type_accuracy", "dice", "box_map50", "box_map50_95", "found", "proposal_recall", "missed", "false_alarms"]
 _NOT_A_SHARE = re.compile(r"(dice|iou|kappa|f1|auc|ap\d[\d_]*|map_[a-z]+|error|per_scan)$")

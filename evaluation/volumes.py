@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tumordet.datasets.boxes import Box
+from tumordet.datasets.boxes import filled_box
 from tumordet.datasets.labelled.labels import NO_TUMOR, Truth
 from tumordet.detector.results import ScanResult
 
@@ -17,16 +17,6 @@ class LesionCounts:
     found: tuple[int, int]
     largest_found: tuple[bool, bool]
     false: tuple[int, int]
-
-
-def _area(shape: tuple[int, ...], box: Box, mask: np.ndarray | None) -> np.ndarray:
-    """The mask, or the filled box where there is none."""
-    if mask is not None:
-        return mask
-    x0, y0, x1, y1 = (max(round(edge), 0) for edge in box)
-    filled = np.zeros(shape, bool)
-    filled[y0:y1, x0:x1] = True
-    return filled
 
 
 def count_lesions(shape: tuple[int, ...], truths: list[Truth], result: ScanResult | None) -> LesionCounts | None:
@@ -42,7 +32,7 @@ def count_lesions(shape: tuple[int, ...], truths: list[Truth], result: ScanResul
     voxels = np.zeros((depth, *shape[1:]), bool)
     for truth in placed:
         for region in truth.regions:
-            voxels[truth.index - first] |= _area(shape[1:], region.box, region.mask)
+            voxels[truth.index - first] |= filled_box(region.box, shape[1:]) if region.mask is None else region.mask
     pieces, true = ndimage.label(voxels, np.ones((3, 3, 3)))
     largest = int(np.bincount(pieces[voxels], minlength=1).argmax())
 
@@ -52,7 +42,7 @@ def count_lesions(shape: tuple[int, ...], truths: list[Truth], result: ScanResul
         for finding in one.findings + one.set_aside if one.index in labelled else []:
             pieces_met = touched.setdefault(finding.lesion, set())
             if 0 <= one.index - first < depth:
-                area = _area(shape[1:], finding.box, finding.mask.decode() if finding.mask else None)
+                area = finding.mask.decode() if finding.mask else filled_box(finding.box, shape[1:])
                 pieces_met |= set(np.unique(pieces[one.index - first][area]).tolist()) - {0}
 
     kept = {lesion.number for lesion in result.lesions} if result else set()

@@ -43,6 +43,12 @@ def test_only_what_lies_between_the_markers_is_rewritten(rewrite):
     ]
 
 
+def test_facts_that_predictions_cannot_tell_stand_beside_the_figures(rewrite, tmp_path):
+    (tmp_path / "results/a.person/facts.json").write_text('{"claim": "99%, on its training set"}')
+    lines = rewrite("runs=a.person,b.slice subsets=fold2 show=claim,slices")
+    assert lines[5:7] == ["| `a.person` | 99%, on its training set | 2 |", "| `b.slice` (leaking) |  | 2 |"]
+
+
 def test_paired_differences_with_a_row_for_each_figure(rewrite):
     lines = rewrite("runs=a.person against=b.slice show=dice rows=figures")
     assert lines[3] == "|  | `a.person` (fold 1, 2 only) less `b.slice` (leaking; fold 2 only) |"

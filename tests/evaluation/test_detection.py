@@ -27,6 +27,12 @@ def test_dice_is_of_the_union_of_findings_and_leaves_out_those_set_aside(tmp_pat
     assert dice.value == pytest.approx(2 * 200 / (400 + 800), abs=1e-6)
 
 
+def test_each_type_has_its_own_dice(tmp_path):
+    cases = [Case(truth(), answer()), Case(truth("meningioma"), answer(findings=[finding(box=ELSEWHERE)]))]
+    figures = pooled(tmp_path, cases).by_slice
+    assert [figures[f"class/{name}/dice"].value for name in ("glioma", "meningioma", "pituitary")] == [1, 0, None]
+
+
 def test_by_person_each_person_counts_once(tmp_path):
     cases = [Case(truth(), answer(), "a")] * 3 + [Case(truth(NO_TUMOR), answer(), "a"), Case(truth(), answer(NO_TUMOR))]
     group = pooled(tmp_path, cases)
@@ -60,6 +66,14 @@ def test_proposal_recall_counts_the_first_ten(tmp_path):
     group = pooled(tmp_path, [*cases, Case(truth(), answer(proposals=[(20, 10, 29.9, 20)]))])
     assert group.by_slice["proposal_recall"].value == 0.5
     assert group.proposal_recall == [0.25] * 9 + [0.5, 0.75]
+
+
+def test_each_box_source_has_its_share_of_the_findings(tmp_path):
+    def found(*sources):
+        return Case(truth(), answer(findings=[finding().model_copy(update={"box_source": one}) for one in sources]))
+
+    figures = pooled(tmp_path, [found("map", "superpixels"), found("map"), found("map"), found(None), found()]).by_slice
+    assert (figures["box_source/map"].value, figures["box_source/superpixels"].value) == (0.75, 0.25)
 
 
 def test_the_heat_peak_is_x_then_y_and_must_be_in_the_mask(tmp_path):
