@@ -12,6 +12,7 @@ from tumordet.detector.model import Reading, SliceModel
 from tumordet.detector.settings import Calibration
 
 _ON_A_LESION_FROM = 0.1  # IoU
+_USUAL_SLOPE = 1.25
 _SHARES = np.array([1, 2]) / 3  # of slices without and with a tumour: a miss weighs as two false alarms
 
 Verdict = tuple[float, bool, bool]  # a score, whether it is a further box's, and whether a tumour went with it
@@ -29,7 +30,9 @@ def calibrate(model: SliceModel, scans: list[LabelledScan], classes: list[str]) 
     scores, further, right = np.array([one for verdicts, _, _ in slices for one in verdicts]).reshape(-1, 3).T
     typed = [(types, classes.index(label)) for _, types, label in slices if label in classes]
     logits = np.log(np.array([types for types, _ in typed]).reshape(-1, len(classes)).clip(1e-30))
-    slope, intercept, offset = fit_sigmoid(logit(scores.clip(1e-7, 1 - 1e-7)), further > 0, right > 0)
+    evidence, best = logit(scores.clip(1e-7, 1 - 1e-7)), further == 0
+    slope, intercept = fit_presence(evidence[best], right[best] > 0)
+    offset = fit_further(slope * evidence[~best] + intercept, right[~best] > 0)
     temperature = fit_temperature(logits, np.array([label for _, label in typed], int))
     return Calibration(slope=slope, intercept=intercept, further=offset, temperature=temperature)
 
@@ -45,22 +48,33 @@ def _verdicts(scan: Scan, truth: Truth, reading: Reading) -> list[Verdict]:
     return verdicts
 
 
-def fit_sigmoid(evidence: np.ndarray, further: np.ndarray, right: np.ndarray) -> tuple[float, float, float]:
-    """Platt's slope and intercept, and what further boxes add to that. A prior holds them where mistakes are few.
+def fit_presence(evidence: np.ndarray, right: np.ndarray) -> tuple[float, float]:
+    """Platt's slope and intercept for each slice's best box. The people held out make few mistakes, and a handful
+    of doubtful labels would flatten the slope, so a prior holds it near what the development fold showed.
 
     Slices are weighed to a fixed share of tumours, so that the threshold does not follow what a set happens to hold.
     """
-    counts = np.bincount(right[~further], minlength=2)
-    weights = np.where(further, 1, (_SHARES * counts.sum() / counts.clip(1)).clip(0.2, 5)[right.astype(int)])
+    counts = np.bincount(right, minlength=2)
     if not counts.all():  # only one answer was ever right, which says nothing of where the other begins
-        weights = weights * further
+        return _USUAL_SLOPE, 0.0
+    weights = (_SHARES * counts.sum() / counts).clip(0.2, 5)[right.astype(int)]
 
     def cost(fit: np.ndarray) -> float:
-        logits = np.exp(fit[0]) * evidence + fit[1] + fit[2] * further
-        return -(weights * log_expit(np.where(right, logits, -logits))).sum() + np.array([2, 1, 4]) @ fit**2
+        logits = _USUAL_SLOPE * np.exp(fit[0]) * evidence + fit[1]
+        return weights @ _surprise(logits, right) + 20 * fit[0] ** 2 + fit[1] ** 2
 
-    log_slope, intercept, offset = minimize(cost, np.zeros(3)).x.tolist()
-    return float(np.exp(log_slope)), intercept, min(offset, 0.0)
+    log_slope, intercept = minimize(cost, np.zeros(2)).x.tolist()
+    return _USUAL_SLOPE * float(np.exp(log_slope)), intercept
+
+
+def fit_further(logits: np.ndarray, right: np.ndarray) -> float:
+    """What to take from further boxes' logits. The prior is firm, since most sets label one lesion a slice at most."""
+    offset = minimize(lambda fit: _surprise(logits + fit[0], right).sum() + 4 * fit[0] ** 2, np.zeros(1)).x[0]
+    return min(float(offset), 0.0)
+
+
+def _surprise(logits: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return -log_expit(np.where(right, logits, -logits))
 
 
 def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
