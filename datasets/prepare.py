@@ -32,6 +32,13 @@ class Prepared:
         crop, place = self.crop, self.place
         return np.array([(place[2] - place[0]) / (crop[2] - crop[0]), (place[3] - place[1]) / (crop[3] - crop[1])] * 2)
 
+    @property
+    def upper_corners(self) -> float:
+        """The mean brightness of the crop's two upper corners, which are air beside a head in any plane."""
+        head = _cut(self.image, self.place)
+        rows, columns = (max(side // 10, 1) for side in head.shape)
+        return float(head[:rows, :columns].mean() + head[:rows, -columns:].mean()) / 2
+
     def boxes_to_image(self, boxes: np.ndarray) -> np.ndarray:
         return (boxes - self.crop[:2] * 2) * self.scale + self.place[:2] * 2
 

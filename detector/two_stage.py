@@ -25,6 +25,7 @@ from tumordet.detector.stages import Stage
 
 NOT_A_HEAD = "this does not look like an MRI of a head"
 _HEAD_FROM = 4.0  # a logit; training shows nearly e^4 heads for each other picture, so this is about even evidence
+_BRIGHT_CORNERS = 18.0  # what white corners take from it: photographs fill the frame, and training has no real one
 _CANDIDATE_FROM = 0.003
 
 
@@ -68,7 +69,8 @@ class TwoStageModel:
 
         best = detections[0]
         probabilities = np.append(best.score * best.types, 1 - best.score)
-        doubt = NOT_A_HEAD if settings.learned.heads and whole[0, 1] < _HEAD_FROM else None
+        is_head = whole[0, 1] - _BRIGHT_CORNERS * prepared.upper_corners >= _HEAD_FROM
+        doubt = NOT_A_HEAD if settings.learned.heads and not is_head else None
         detections = detections if settings.learned.boxes else []
         if detail == "findings":
             return Reading(probabilities, [found for found in detections if found.score >= FINDING_FROM], doubt)

@@ -55,7 +55,7 @@ def test_predicting_imports_neither_torch_nor_usage_reporting(tmp_path):
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).strip() == "[]"
 
 
-@pytest.mark.parametrize("name", ["astronaut", "camera", "coins", "page", "noise"])
+@pytest.mark.parametrize("name", ["astronaut", "camera", "coffee", "coins", "page", "rocket", "noise"])
 def test_photographs_and_noise_are_indeterminate(name):
     from skimage import data
 
