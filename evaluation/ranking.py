@@ -4,8 +4,10 @@ pycocotools and scikit-learn give one value a call, and an interval needs a thou
 values, and the tests hold them to that.
 """
 
-import numba
 import numpy as np
+from numba import njit
+
+from tumordet.datasets.compiling import compiled
 
 DRAWS_AT_ONCE = 64  # their weights stay in the processor's cache
 
@@ -27,7 +29,7 @@ def average_precisions(
     return np.where(regions > 0, np.hstack(areas), np.nan).T
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled
 def _areas(
     times: np.ndarray, blocks: np.ndarray, weights: np.ndarray, hits: np.ndarray, regions: np.ndarray
 ) -> np.ndarray:
@@ -53,7 +55,7 @@ def _areas(
     return (area + best * later_steps) / 101
 
 
-@numba.njit(inline="always")
+@njit(inline="always")
 def _count(guessed: np.ndarray, found: np.ndarray, times: np.ndarray, weight: float, hits: np.ndarray) -> None:
     for draw in range(len(times)):
         guessed[draw] += weight * times[draw]
@@ -69,7 +71,7 @@ def roc_areas(times_drawn: np.ndarray, blocks: np.ndarray, scores: np.ndarray, p
     return _roc_areas(times_drawn, blocks[order], scores[order], positive[order])
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled
 def _roc_areas(times_drawn: np.ndarray, blocks: np.ndarray, scores: np.ndarray, positive: np.ndarray) -> np.ndarray:
     result = np.empty(len(times_drawn))
     for draw in range(len(times_drawn)):

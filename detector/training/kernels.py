@@ -4,13 +4,16 @@ Activations are channels-last, as float32 or as bfloat16 held in uint16. The ele
 (N, rows, L), where a row is several whole pixels so that the inner loop is long; coefficients are (N, L) float32.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numba import njit, prange, types
 from numba.extending import overload
 
-_kernel: Any = njit(parallel=True, fastmath=True, cache=True, error_model="numpy")
+from tumordet.datasets.compiling import compiled
+
+_kernel = partial(compiled, parallel=True, fastmath=True)
 _inline = njit(inline="always", fastmath=True, error_model="numpy")
 F = np.float32
 

@@ -35,5 +35,9 @@ def test_a_read_only_install_caches_in_the_users_folder_and_loads_without_the_co
     assert run_installed(tmp_path / "home") == ["42", "1", "False"]
 
 
-def test_kernels_run_with_nowhere_to_cache(run_installed, tmp_path):
+@pytest.mark.parametrize(
+    "source", ["proposals.compiling import kernel", "datasets.compiling import compiled as kernel"]
+)
+def test_kernels_run_with_nowhere_to_cache(run_installed, tmp_path, source):
+    (tmp_path / "program.py").write_text(PROGRAM.replace("proposals.compiling import kernel", source))
     assert run_installed(tmp_path / "__pycache__")[:2] == ["42", "0"]
