@@ -12,6 +12,7 @@ MIN_SIDE = 8
 MAX_STRUCT_BYTES = 256_000_000  # of a MATLAB 5 struct, whose header gives no shapes
 MAX_UNPACKED_BYTES = 10_000_000_000  # of a zip, with the zips inside it
 MAX_ZIP_DEPTH = 3
+MAX_LABELLED_SCANS = 500_000  # in all data folders together, since the search for copies compares every pair
 
 
 def check_size(source: object, shape: Sequence[int]) -> None:

@@ -16,6 +16,7 @@ from tumordet.datasets.labelled.scan_files import mask_names, scan_files
 from tumordet.datasets.labelled.tree import Tree, open_tree
 from tumordet.datasets.labelled.via import read_via
 from tumordet.datasets.labelled.yolo import read_yolo
+from tumordet.datasets.limits import MAX_LABELLED_SCANS
 
 _LAYOUTS = (read_manifests, read_slices, read_coco, read_via, read_yolo)
 _NO_LABELS = (
@@ -75,6 +76,8 @@ def list_sets(paths: Sequence[Path | str]) -> tuple[LabelledSet, list[InputError
         try:
             items = list(_listed(open_tree(path)))
             entries = [item for item in items if isinstance(item, Entry)]
+            if len(scans) + len(entries) > MAX_LABELLED_SCANS:
+                raise InputError(path, f"too large: the data are over the limit of {MAX_LABELLED_SCANS:,} scans")
             folds = _given_folds(entries)
         except InputError as error:
             problems.append(error)

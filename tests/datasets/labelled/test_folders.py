@@ -148,3 +148,12 @@ def test_a_folder_for_each_case_gives_people(tmp_path):
         put(tmp_path / f"TCGA_{case}/s1.png")
         put(tmp_path / f"TCGA_{case}/s1_mask.png", DISC)
     assert by_source("person", tmp_path) == {f"TCGA_{case}/s1.png": f"TCGA_{case}" for case in range(5)}
+
+
+def test_too_many_scans_in_all_folders_together_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("tumordet.datasets.labelled.reading.MAX_LABELLED_SCANS", 3)
+    for name in ("a/glioma/1.png", "a/no_tumor/2.png", "b/glioma/3.png", "b/no_tumor/4.png"):
+        put(tmp_path / name, PIXELS)
+    assert len(read_sets([tmp_path / "a"]).scans) == 2
+    with pytest.raises(InputError, match="over the limit of 3 scans"):
+        read_sets([tmp_path / "a", tmp_path / "b"])
