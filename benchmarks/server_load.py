@@ -1,7 +1,5 @@
 """Measures `tumordet serve`, which it starts itself on loopback: a picture's round trip, load, and kill -9.
 
-    python benchmarks/server_load.py --pictures FOLDER [--model DIR] [--uploads 400]
-
 It prints one JSON object, and exits with 1 if a target is missed. Memory is read from /proc, so it needs Linux.
 """
 
@@ -175,7 +173,10 @@ def command(
     model: Annotated[str, typer.Option(help="A model folder, or a run.")] = "bundled",
     uploads: Annotated[int, typer.Option(min=4 * CLIENTS, max=10_000)] = 400,
 ) -> None:
-    """Measure the server's round trip, its answers and memory under load, and what survives kill -9."""
+    """Measure the server's round trip, its answers and memory under load, and what survives kill -9.
+
+    Example: python benchmarks/server_load.py --pictures slices/
+    """
     chosen = [path for path in walk(pictures) if kind_by_name(path) == "picture"][: uploads // 8]
     if not chosen:
         raise UsageError(f"{pictures} holds no pictures")

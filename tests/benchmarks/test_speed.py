@@ -1,17 +1,6 @@
-import importlib
 import sys
-from pathlib import Path
 
 import pytest
-
-BENCHMARKS = Path(__file__).resolve().parents[2] / "benchmarks"
-
-
-@pytest.fixture
-def load(monkeypatch):
-    """Imports a benchmark module as `speed.py` does, as a sibling."""
-    monkeypatch.syspath_prepend(BENCHMARKS)
-    return importlib.import_module
 
 
 def test_ratios_favour_us_above_one_whichever_way_the_unit_runs(load):
