@@ -7,7 +7,7 @@ from typing import Any
 from numba import njit
 
 
-def compiled(function: Callable[..., Any], **options: bool) -> Any:
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """Compile on first use. With nowhere to keep the result, as in some containers, `cache=True` would fail."""
     kernel: Any = njit(error_model="numpy", **options)(function)
     with suppress(RuntimeError):

@@ -13,11 +13,11 @@ from tumordet.datasets.arrays import working_type
 from tumordet.datasets.decoding import decoding, finite, grey
 from tumordet.datasets.errors import InputError
 from tumordet.datasets.formats import JPEG, PNG, TIFF
-from tumordet.datasets.limits import check_size
+from tumordet.datasets.limits import MAX_PIXELS, check_size
 
 FULL_DEPTH = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
 ENDS = {JPEG: b"\xff\xd9", PNG: b"IEND"}
-# Pillow reads only the header. Its classes are called directly, as `Image.open` applies a size limit of its own.
+# Pillow reads only the header. Its classes are called directly, as `Image.open` would try every format it knows.
 HEADERS: dict[bytes, Callable[[io.BufferedReader], Image.Image]] = {
     JPEG: JpegImagePlugin.JpegImageFile,
     PNG: PngImagePlugin.PngImageFile,
@@ -44,7 +44,10 @@ def read_pages(path: Path) -> np.ndarray:
         parse = next((parse for magic, parse in HEADERS.items() if start.startswith(magic)), None)
         if parse is None:
             raise InputError(path, "not a PNG, JPEG, TIFF, BMP or WebP picture" if start else "the file is empty")
-        header = parse(file)
+        try:
+            header = parse(file)
+        except Image.DecompressionBombError as error:  # Pillow's own limit, which is above ours
+            raise InputError(path, f"too large: it is over the limit of {MAX_PIXELS:,} pixels a slice") from error
         check_size(path, (header.height, header.width))
         if getattr(header, "is_animated", False):
             raise InputError(path, "is an animation; save its frames as pictures or as one TIFF")

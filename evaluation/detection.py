@@ -49,7 +49,7 @@ def place_figures(outcomes: Outcomes, sample: Sample) -> dict[str, Draws]:
 
 def _box_source_figures(counts: np.ndarray, sample: Sample) -> dict[str, Draws]:
     """Each source's share of the findings, from (slices, sources)."""
-    where = counts.any(1)
+    where = counts.sum(1) > 0
     totals = np.hstack([sample.totals(sample.weights(where) * column) for column in counts.T])
     shares = ratio(totals, totals.sum(1, keepdims=True)).T
     return {f"box_source/{name}": sample.figure(share, where) for name, share in zip(BOX_SOURCES, shares, strict=True)}

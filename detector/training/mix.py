@@ -116,4 +116,4 @@ def _look_alike(rng: Generator, source: Picture, among: LookAlikes) -> tuple[np.
         return None
     distance = distance_from(source.regions)
     other = among.find(rng, source.image, distance)
-    return other and (aligned(source.image, other.load()[0], distance), distance)
+    return (aligned(source.image, other.load()[0], distance), distance) if other else None

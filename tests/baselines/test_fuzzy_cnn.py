@@ -30,7 +30,7 @@ def test_the_predictors_heat_is_autograds(trained):
 def test_the_four_panels_keep_the_heat_in_the_mask_and_give_type_and_area(trained):
     detector, (scan, _) = Detector.load(trained("fuzzy-cnn")), synthetic_head("meningioma", 100)
     stages = detector.stages(scan)
-    _, mask, heat, _ = (stage.image for stage in stages.values())
+    mask, heat = stages["Fuzzy mask"].image, stages["Grad-CAM in the mask"].heat
     assert heat[mask > 0].any()
     assert not heat[mask == 0].any()
     area, title = detector.predict(scan).slices[0].findings[0].area_mm2, list(stages)[-1]

@@ -134,7 +134,7 @@ def test_giant_pictures_are_refused_from_the_header(tmp_path):
 
     def refuse_all():
         for path in tmp_path.iterdir():
-            assert "30000 x 30000 is over the limit" in refusal(path)
+            assert "is over the limit of 64,000,000 pixels" in refusal(path)
 
     assert peak_memory(refuse_all) < 20e6
 

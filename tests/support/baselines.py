@@ -15,7 +15,7 @@ ROWS, COLUMNS, SPACING = 96, 140, (1.5, 1.0)
 LABELS = ("meningioma", "glioma", NO_TUMOR)
 QUICK = {
     "fuzzy-cnn": ["training.epochs=12", "training.batch=8", "training.learning_rate=0.003"],
-    "binary-cnn": ["training.epochs=6", "training.batch=8", "training.learning_rate=0.1", "preprocessing.stride=15"],
+    "binary-cnn": ["training.epochs=18", "training.batch=8", "training.learning_rate=0.1", "preprocessing.stride=15"],
     "fuzzy-elm": [],
     "ensemble": [
         "network={backbones: tiny, pretrained: false}",
