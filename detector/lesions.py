@@ -1,4 +1,4 @@
-"""Joining findings across slices into lesions, and the rule for which of them neighbouring slices support."""
+"""Joining findings across slices into lesions, and the rule for which of them are kept."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,9 @@ from tumordet.datasets.scan import Scan
 from tumordet.detector.results import Finding, SliceResult
 
 SUPPORT_MM = 3.0  # a lesion is kept when its slices together are this thick
+# Scores are calibrated for a chosen picture, with odds of 2 to 1 on a tumour. For any one slice of a whole head
+# they are some nine times lower, so it takes this score to make a tumour more likely than not.
+CLEAR_FROM = 0.9
 BRIDGE_MM = 2.0  # this much without a finding does not cut a lesion in two
 LINK_OVERLAP = 0.25  # of the smaller box
 SLACK_MM = 0.02  # headers round positions
@@ -60,6 +63,19 @@ def size_of(finding: Finding) -> float:
 def _weight(finding: Finding) -> float:
     """Size times the score's margin over even odds, so that a large, barely found patch does not lead a scan."""
     return size_of(finding) * (finding.score - 0.5)
+
+
+def is_faint(parts: list[Part], stack: Stack | None) -> bool:
+    return stack is not None and max(finding.score for _, finding in parts) < CLEAR_FROM
+
+
+def kept_lesions(groups: list[list[Part]], stack: Stack | None) -> list[bool]:
+    """Those thick enough, and clear in some slice. If none is clear the weightiest stays, to be reviewed."""
+    thick = [stack is None or stack.supports({index for index, _ in parts}) for parts in groups]
+    kept = [enough and not is_faint(parts, stack) for enough, parts in zip(thick, groups, strict=True)]
+    if any(thick) and not any(kept):
+        kept[thick.index(True)] = True
+    return kept
 
 
 def _linked(a: Box, b: Box) -> bool:

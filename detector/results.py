@@ -107,7 +107,7 @@ class ScanResult(BaseModel):
     notes: list[str] = []
     not_assessed: list[str] = []
     lesions: list[Lesion] = []  # of a volume, or of a lone slice whose place in the patient is known
-    set_aside: list[Lesion] = []  # too thin to be believed; their findings are in each slice's `set_aside`
+    set_aside: list[Lesion] = []  # too thin or faint to be believed; their findings are in each slice's `set_aside`
     slices: list[SliceResult] = []
 
 

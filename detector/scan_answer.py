@@ -13,12 +13,12 @@ from tumordet.detector.lesion_sizes import (
     side_of,
     volume_ml,
 )
-from tumordet.detector.lesions import SUPPORT_MM, Part, Stack, join_findings, size_of
+from tumordet.detector.lesions import SUPPORT_MM, Part, Stack, is_faint, join_findings, kept_lesions, size_of
 from tumordet.detector.results import INDETERMINATE, Lesion, ScanResult, SliceResult
 from tumordet.detector.slice_answer import decide
 
 AIR_BELOW = 0.15  # of the brightness of the volume's bright tissue
-SET_ASIDE = f"seen over less than {SUPPORT_MM:g} mm of slices, and so set aside"
+SET_ASIDE = f"set aside as faint, or seen over less than {SUPPORT_MM:g} mm of slices"
 
 
 def answer_scan(scan: Scan, slices: list[SliceResult]) -> ScanResult:
@@ -47,7 +47,7 @@ def _find_lesions(scan: Scan, result: ScanResult) -> None:
         return
     midline = midline_of(scan, scan.geometry) if scan.geometry else None
     slices = [one.model_copy(update={"findings": [], "set_aside": []}) for one in result.slices]
-    judged = [(stack is None or stack.supports({index for index, _ in parts}), parts) for parts in groups]
+    judged = zip(kept_lesions(groups, stack), groups, strict=True)
     for number, (kept, parts) in enumerate(sorted(judged, key=lambda pair: not pair[0]), 1):
         (result.lesions if kept else result.set_aside).append(_lesion(scan, slices, number, parts, stack, midline))
         for index, finding in parts:
@@ -68,6 +68,7 @@ def _lesion(
     score = float(np.average([finding.score for finding in findings], weights=sizes))
     types = _mean([finding.probabilities for finding in findings], sizes)
     doubted = np.average([slices[index].note is not None for index, _ in parts], weights=sizes) > 0.5
+    unsure = doubted or is_faint(parts, stack)
     outlined = all(finding.mask for finding in findings)
 
     outlines = [outline_of(finding) for finding in findings]
@@ -81,7 +82,7 @@ def _lesion(
         label=max(types, key=types.__getitem__, default=UNTYPED),
         score=round(score, 5),
         probabilities=types,
-        confidence="low" if doubted else decide(_scaled(types or {UNTYPED: 1}, score), True, bool(types))[1],
+        confidence="low" if unsure else decide(_scaled(types or {UNTYPED: 1}, score), True, bool(types))[1],
         side=None if midline is None else side_of(parts, placed, midline),
         volume_ml=volume_ml(parts, stack),
         diameter_mm=max(round(longest_span(np.concatenate(placed)), 1), in_plane) if placed and in_plane else None,

@@ -44,7 +44,7 @@ function findingCard(row, position) {
     colour: row.parts.length ? display().colours[label] : "#59616d",
     show: () => goToRow(position),
     tier: element("span", { className: `tier ${row.confidence}` }, `${row.confidence} ${row.probability}`),
-    facts: [row.size, row.place, !row.parts.length && "set aside as too thin; draw a box to keep it"],
+    facts: [row.size, row.place, !row.parts.length && "set aside as thin or faint; draw a box to keep it"],
     controls: row.parts.length ? [element("div", { className: "group" }, button("accept"), button("reject")), type] : [],
   };
   const className = verdict?.decision === "reject" ? "rejected" : "";

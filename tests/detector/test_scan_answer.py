@@ -88,9 +88,26 @@ def test_a_lesion_has_one_type_that_its_larger_slices_decide():
 
 def test_a_sure_lesion_leads_a_larger_one_that_was_barely_found():
     weak = through([2, 3, 4], patch(rows=12, columns=20), score=0.55, types=(0, 0, 1))
+    weak |= through([5], patch(rows=2, columns=2), types=(0, 0, 1))
     result = answer(axial_scan(), weak | through([10, 11, 12], patch()))
     assert verdict(result) == ("glioma", "high")
     assert [lesion.label for lesion in result.lesions] == ["glioma", "pituitary"]
+
+
+def test_a_faint_lesion_is_set_aside_but_the_faint_ends_of_a_clear_one_stay():
+    clear = through([3, 5], patch(), score=0.6) | through([4], patch(), score=0.91)
+    result = answer(axial_scan(step=5), clear | through([10, 11], patch(rows=12, columns=20), score=0.89))
+    spans = [[(one.first_slice, one.last_slice) for one in group] for group in (result.lesions, result.set_aside)]
+    assert spans == [[(3, 5)], [(10, 11)]]
+
+
+def test_with_only_faint_lesions_one_is_kept_for_review_and_the_scan_is_not_cleared():
+    thin = through([1], patch(rows=30, columns=30), score=0.99)
+    faint = through([5, 6, 7], patch(), score=0.89) | through([12, 13, 14], patch(), score=0.6)
+    result = answer(axial_scan(), thin | faint)
+    assert verdict(result) == ("indeterminate", "low")
+    assert [[one.first_slice for one in group] for group in (result.lesions, result.set_aside)] == [[5], [1, 12]]
+    assert verdict(answer(axial_scan(1), through([0], patch(), score=0.89))) == ("glioma", "high")
 
 
 def test_an_unsure_type_is_indeterminate_and_keeps_its_outline():
