@@ -102,7 +102,7 @@ def _extent(scan: Scan) -> str:
 
 def _findings(section: Section, rows: list[Row]) -> Iterator[list[str]]:
     for row in rows:
-        verdict = section.verdicts.get(row.number, "not reviewed" if row.parts else "set aside: thin or faint")
+        verdict = section.verdicts.get(row.number, "not reviewed" if row.parts else "set aside")
         tier = f"{row.confidence}, {row.probability}"
         yield [str(row.number), label_words(row.label), tier, row.size, row.place, verdict]
     for index, box, label in section.boxes:
