@@ -32,6 +32,15 @@ BLOCK = re.compile(r"^(<!-- figures\b([^>]*)-->\n).*?^(<!-- /figures -->)", re.D
 ALL = "all"
 FACTS = "facts.json"  # in a run's folder: what its predictions cannot tell
 FACT_TITLES = {"claim": "Its paper claims", "megabytes": "MB", "milliseconds": "ms a slice"}
+DOC_TITLES = {  # of figures that the report shows in grids, without a title each
+    **{f"tier/{tier}/share": f"In the {tier} tier" for tier in ("moderate", "low")},
+    **{f"tier/{tier}/accuracy": f"Right in the {tier} tier" for tier in ("moderate", "low")},
+    "lesions/before_rule/found": "Lesions found before the neighbour rule",
+    "lesions/after_rule/found": "Lesions found",
+    "lesions/after_rule/largest_found": "Each volume's largest lesion found",
+    "lesions/before_rule/false_per_scan": "False lesions a volume before the neighbour rule",
+    "lesions/after_rule/false_per_scan": "False lesions a volume",
+}
 
 Names = Annotated[list[str], BeforeValidator(lambda text: text.split(","))]
 
@@ -106,9 +115,8 @@ def _text(book: Book, request: Request, name: str, data: str, subset: str, shown
 
 def _column_title(shown: str) -> str:
     figure, _, data = shown.partition("@")
-    words = (TITLES | FACT_TITLES).get(figure) or figure.removeprefix("class/").replace("/", ", ").replace(
-        "_", " "
-    ).capitalize()
+    spelled = figure.removeprefix("class/").replace("/", ", ").replace("_", " ").replace("dice", "Dice")
+    words = (TITLES | FACT_TITLES | DOC_TITLES).get(figure, spelled[:1].upper() + spelled[1:])
     return f"{words}, `{data}`" if data and data != ALL else words
 
 
@@ -144,6 +152,7 @@ def command(
     """Rescore the committed predictions and rewrite the tables between the pages' markers.
 
     Example: python benchmarks/figures.py --data figshare --data tumor_free --data volumes --data br35h
+    --data dicom_healthy
     """
     pages = {path: path.read_text("utf-8") for path in page or [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
     for path, text in pages.items():
