@@ -134,7 +134,8 @@ def test_giant_pictures_are_refused_from_the_header(tmp_path):
 
     def refuse_all():
         for path in tmp_path.iterdir():
-            assert "is over the limit of 64,000,000 pixels" in refusal(path)
+            size = "" if path.suffix == ".jpg" else "30000 x 30000 "  # Pillow may refuse a JPEG without telling it
+            assert f"{size}is over the limit of 64,000,000 pixels" in refusal(path)
 
     assert peak_memory(refuse_all) < 20e6
 
