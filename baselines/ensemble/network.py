@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from tumordet.detector.settings import Section
 
-# `tiny` is for trying a set-up, and for tests.
-BACKBONES = {"paper": ("resnet50.a1_in1k", "efficientnet_b0.ra_in1k"), "tiny": ("test_resnet", "test_efficientnet")}
+# ResNet's `tv` weights come from the original recipe, as Keras' do. `tiny` is for trying a set-up, and for tests.
+BACKBONES = {"paper": ("resnet50.tv_in1k", "efficientnet_b0.ra_in1k"), "tiny": ("test_resnet", "test_efficientnet")}
 
 
 class NetworkConfig(Section):
