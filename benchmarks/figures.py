@@ -35,6 +35,7 @@ FACT_TITLES = {"claim": "Its paper claims", "megabytes": "MB", "milliseconds": "
 DOC_TITLES = {  # of figures that the report shows in grids, without a title each
     **{f"tier/{tier}/share": f"In the {tier} tier" for tier in ("moderate", "low")},
     **{f"tier/{tier}/accuracy": f"Right in the {tier} tier" for tier in ("moderate", "low")},
+    "any_tumor/accuracy": "Tumour or none",
     "lesions/before_rule/found": "Lesions found before the neighbour rule",
     "lesions/after_rule/found": "Lesions found",
     "lesions/after_rule/largest_found": "Each volume's largest lesion found",
