@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from tumordet.datasets.boxes import box_of
+from tumordet.core.boxes import box_of
+from tumordet.core.settings import Section
 from tumordet.datasets.labelled.labels import NO_TUMOR
 from tumordet.datasets.prepare import prepare
 from tumordet.datasets.scan import Slice
-from tumordet.detector.detections import softmax
-from tumordet.detector.model import FINDING_FROM, Detail, Detection, Manifest, Reading
+from tumordet.detector.model import FINDING_FROM, Detail, Detection, Manifest, SlicePrediction
 from tumordet.detector.runtime import Graph
-from tumordet.detector.settings import Section
 from tumordet.detector.stages import Stage
+from tumordet.detector.two_stage.detections import softmax
 
 BLANK = "this slice is blank"
 
@@ -27,7 +27,7 @@ class Settings(Section):
 
 
 @dataclass(frozen=True)
-class Sight:
+class ClassifierOutput:
     """What a baseline makes of the prepared square."""
 
     logits: np.ndarray  # (labels,)
@@ -55,11 +55,11 @@ class Classifier(ABC):
         self.names = [*manifest.classes, NO_TUMOR]
 
     @abstractmethod
-    def look(self, image: np.ndarray) -> Sight:
+    def look(self, image: np.ndarray) -> ClassifierOutput:
         """`image` is the prepared square, as uint8."""
 
-    def pictures(self, sight: Sight, reading: Reading, image: Slice) -> dict[str, Stage]:
-        return {title: Stage(step / np.float32(255)) for title, step in sight.steps.items()}
+    def pictures(self, output: ClassifierOutput, prediction: SlicePrediction, image: Slice) -> dict[str, Stage]:
+        return {title: Stage(step / np.float32(255)) for title, step in output.steps.items()}
 
     def heat_of(self, logits: np.ndarray, grad_cam: np.ndarray) -> np.ndarray:
         """Grad-CAM for the likeliest tumour type, from 0 to 1."""
@@ -67,21 +67,23 @@ class Classifier(ABC):
         heat = np.maximum(grad_cam[logits[:types].argmax()], 0)
         return heat / max(heat.max(), 1e-12)
 
-    def read(self, image: Slice, detail: Detail) -> Reading:
+    def read(self, image: Slice, detail: Detail) -> SlicePrediction:
         prepared = prepare(image, self.size)
-        sight = self.look(grey_levels(prepared.image))
+        output = self.look(grey_levels(prepared.image))
         probabilities = np.zeros(len(self.names))
-        probabilities[[self.names.index(label) for label in self.labels]] = softmax(sight.logits)
+        probabilities[[self.names.index(label) for label in self.labels]] = softmax(output.logits)
         score, detections, heat = min(float(probabilities[:-1].sum()), 1.0), [], None
-        if sight.mask is not None and score >= FINDING_FROM:
-            mask = prepared.plane_to_slice(sight.mask.astype(np.float32)) >= 0.5
+        if output.mask is not None and score >= FINDING_FROM:
+            mask = prepared.plane_to_slice(output.mask.astype(np.float32)) >= 0.5
             if mask.any():
                 detections = [Detection(box_of(mask), score, probabilities[:-1] / score, mask)]
-        if sight.grad_cam is not None and detail != "findings":
-            heat = prepared.plane_to_slice(self.heat_of(sight.logits, sight.grad_cam))
+        if output.grad_cam is not None and detail != "findings":
+            heat = prepared.plane_to_slice(self.heat_of(output.logits, output.grad_cam))
             heat /= max(heat.max(), 1e-12)
-        reading = Reading(probabilities, detections, None if prepared.image.any() else BLANK, heat=heat)
-        return replace(reading, stages=self.pictures(sight, reading, image)) if detail == "pictures" else reading
+        prediction = SlicePrediction(probabilities, detections, None if prepared.image.any() else BLANK, heat=heat)
+        return (
+            replace(prediction, stages=self.pictures(output, prediction, image)) if detail == "pictures" else prediction
+        )
 
 
 class NetworkClassifier(Classifier):

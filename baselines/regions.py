@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from tumordet.detector.settings import Section
+from tumordet.core.settings import Section
 
 _GAPS = 0.03  # in the scalp, which are closed before the head is filled
 

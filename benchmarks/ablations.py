@@ -10,9 +10,9 @@ from tumordet.datasets.labelled.reading import read_sets
 from tumordet.detector import Detector
 from tumordet.detector.model import find_model, open_model, read_manifest
 from tumordet.detector.result_files import write_results
-from tumordet.detector.runs import fold_folder, read_run
+from tumordet.evaluation.loading import data_of
+from tumordet.evaluation.runs import fold_folder, read_run
 from tumordet.tools.cli import run
-from tumordet.tools.predictions import data_of
 
 SWITCHES = {"no-edge-score": "edge_score", "no-superpixels": "superpixels"}
 

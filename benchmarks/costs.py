@@ -8,8 +8,8 @@ import typer
 from figures import FACTS, RESULTS
 from measuring import median_seconds
 
-from tumordet.datasets.files import write_file
-from tumordet.datasets.folders import walk
+from tumordet.core.files import write_file
+from tumordet.core.folders import walk
 from tumordet.detector import Detector
 from tumordet.detector.model import find_model
 from tumordet.tools.cli import run

@@ -16,15 +16,15 @@ from typing import Annotated, Literal
 import typer
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
-from tumordet.datasets.errors import InputError, UsageError
-from tumordet.datasets.files import write_file
+from tumordet.core.errors import InputError, UsageError
+from tumordet.core.files import write_file
 from tumordet.datasets.labelled.reading import read_sets
 from tumordet.evaluation.comparison import Comparison, Difference, PairedGroup, compare
-from tumordet.evaluation.metrics import POOLED, Group, Metrics, measure
+from tumordet.evaluation.loading import find_predictions
+from tumordet.evaluation.metrics.groups import POOLED, Group, Metrics, measure
+from tumordet.evaluation.report.tables import HEADLINE, TITLES, cell, change_cell, subset_words
 from tumordet.evaluation.scoring import Scored, Scorer
-from tumordet.evaluation.tables import HEADLINE, TITLES, cell, change_cell, subset_words
 from tumordet.tools.cli import run
-from tumordet.tools.predictions import find_predictions
 
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "benchmarks" / "results"

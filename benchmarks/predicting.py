@@ -9,7 +9,7 @@ from measuring import TUMORDET, Cost, command_cost, median_cost, median_seconds,
 from table import Entry, Row
 from workload import Workload
 
-from tumordet.datasets.parallel import cores, ordered_map
+from tumordet.core.parallel import cores, ordered_map
 from tumordet.detector import Detector
 
 BATCH = 8

@@ -9,8 +9,8 @@ from measuring import timed
 from table import Entry, Row
 from workload import Workload
 
-from tumordet.datasets.boxes import box_iou, box_of
-from tumordet.datasets.pictures import read_picture
+from tumordet.core.boxes import box_iou, box_of
+from tumordet.datasets.formats.pictures import read_picture
 from tumordet.datasets.prepare import prepare
 from tumordet.datasets.reading import read_scan
 from tumordet.proposals.enhancement import enhance

@@ -22,9 +22,9 @@ from typing import Annotated, Any
 import httpx
 import typer
 
-from tumordet.datasets.errors import UsageError
-from tumordet.datasets.folders import walk
-from tumordet.datasets.formats import kind_by_name
+from tumordet.core.errors import UsageError
+from tumordet.core.folders import walk
+from tumordet.datasets.formats.identify import kind_by_name
 from tumordet.detector import Detector
 from tumordet.tools.cli import run
 

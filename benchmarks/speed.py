@@ -11,10 +11,10 @@ import typer
 from measuring import JobError
 from proposing import proposals
 from table import Entry, hardware, markdown
-from training import training
+from training_speed import training
 from workload import Workload
 
-from tumordet.datasets.errors import InputError, UsageError
+from tumordet.core.errors import InputError, UsageError
 from tumordet.tools.cli import run
 
 JOBS = {

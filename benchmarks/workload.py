@@ -12,12 +12,12 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, generate_uid
 
-from tumordet.datasets.errors import UsageError
+from tumordet.core.errors import UsageError
+from tumordet.core.parallel import ordered_map
+from tumordet.datasets.formats.pictures import read_picture
 from tumordet.datasets.labelled.folds import assign_folds, people
 from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan
 from tumordet.datasets.labelled.reading import read_sets
-from tumordet.datasets.parallel import ordered_map
-from tumordet.datasets.pictures import read_picture
 
 DEVELOPMENT_FOLD = 1  # Settings were tuned on it, so it is left out.
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tumordet.datasets.errors import InputError
-from tumordet.datasets.limits import MIN_SIDE, shape_text
+from tumordet.core.errors import InputError
+from tumordet.core.limits import MIN_SIDE, shape_text
+from tumordet.datasets.formats.zips import Unpacked
 from tumordet.datasets.scan import Scan
-from tumordet.datasets.zips import Unpacked
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,12 @@ class Place:
         relative = self.prefix / path.relative_to(self.folder)
         return _printable(relative.as_posix() if relative.parts else self.shown.resolve().name or "scan")
 
-    def input(self, files: tuple[Path, ...], load: Callable[[], Scan]) -> "Input":
+    def input(self, files: tuple[Path, ...], load: Callable[[], Scan]) -> Input:
         """The input made of these files, named after the only one or after their folder."""
         path = files[0] if len(files) == 1 else Path(os.path.commonpath(files))
         return Input(self.source(path), self.name(path), (self.archive,) if self.archive else files, load, self)
 
-    def failure(self, path: Path, error: InputError) -> "Input":
+    def failure(self, path: Path, error: InputError) -> Input:
         source, cause = error.source, error.cause  # the error itself would keep its traceback's frames alive
 
         def load() -> Scan:

@@ -10,7 +10,7 @@ Figshare has its slices as a radiologist views them:
 
 import numpy as np
 
-from tumordet.datasets.scan import Turn
+from tumordet.datasets.scan import Orientation
 
 PLANES = ("sagittal", "coronal", "axial")  # by the axis that the normal is closest to
 UPRIGHT = {  # (down, across)
@@ -25,10 +25,10 @@ def plane_of(down: np.ndarray, across: np.ndarray) -> str:
     return PLANES[int(np.abs(np.cross(across, down)).argmax())]
 
 
-def turn_for(down: np.ndarray, across: np.ndarray) -> Turn:
+def orientation_for(down: np.ndarray, across: np.ndarray) -> Orientation:
     """The turn that brings a slice with these directions closest to upright."""
     directions = np.array([down / np.linalg.norm(down), across / np.linalg.norm(across)])
     agreement = directions @ np.transpose(UPRIGHT[plane_of(down, across)])
     transpose = bool(np.abs(agreement[::-1]).trace() > np.abs(agreement).trace())
     rows, columns = (agreement[::-1] if transpose else agreement).diagonal()
-    return Turn(transpose, bool(rows < 0), bool(columns < 0))
+    return Orientation(transpose, bool(rows < 0), bool(columns < 0))

@@ -96,7 +96,7 @@ def _largest_object(pixels: np.ndarray, margin: float) -> Window:
     thumbnail = cv2.medianBlur(thumbnail, 3)
     tissue = (_to_bytes(thumbnail, darkest, _percentiles(thumbnail, 99, 99)[0]) >= _TISSUE_FROM).view(np.uint8)
     count, parts, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(tissue, _SQUARE))
-    bulk = np.bincount(parts[cv2.erode(tissue, _SQUARE) > 0], minlength=count)
+    bulk = np.bincount(parts[cv2.erode(tissue, _SQUARE) > 0].astype(int), minlength=count)
     if not bulk.any():
         return (0, 0, columns, rows)
     kept = stats[bulk >= 0.25 * bulk.max()]

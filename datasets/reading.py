@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tumordet.datasets.arrays import read_array, read_npy
-from tumordet.datasets.decoding import decoding
-from tumordet.datasets.errors import InputError
-from tumordet.datasets.folders import DISC_INDEX, walk
-from tumordet.datasets.formats import Kind, kind_by_name, kind_of
+from tumordet.core.errors import InputError
+from tumordet.core.folders import DISC_INDEX, walk
+from tumordet.datasets.formats.arrays import read_array, read_npy
+from tumordet.datasets.formats.decoding import decoding
+from tumordet.datasets.formats.identify import Kind, kind_by_name, kind_of
+from tumordet.datasets.formats.matlab import FIGSHARE_FOLDS, read_mat
+from tumordet.datasets.formats.pictures import read_pages
+from tumordet.datasets.formats.zips import Unpacked
 from tumordet.datasets.inputs import Input, Place, checked
-from tumordet.datasets.matlab import FIGSHARE_FOLDS, read_mat
-from tumordet.datasets.pictures import read_pages
 from tumordet.datasets.scan import Scan
-from tumordet.datasets.zips import Unpacked
 
 if TYPE_CHECKING:
-    from tumordet.datasets.dicom.frames import Frame
-    from tumordet.datasets.dicom.studies import Choice
+    from tumordet.datasets.formats.dicom.frames import Frame
+    from tumordet.datasets.formats.dicom.studies import Choice
 
 __all__ = ["Input", "find_inputs", "read_scan"]
 
@@ -73,7 +73,7 @@ def _read_file(path: Path, kind: Kind | None, frame: int | None) -> Scan:
     if kind == "numpy":
         return read_npy(path)
     if kind == "nifti":
-        from tumordet.datasets.nifti import read_nifti
+        from tumordet.datasets.formats.nifti import read_nifti
 
         return read_nifti(path, frame)
     with decoding(path, "a file"):
@@ -109,7 +109,7 @@ class _Search:
             if path.name.lower() == DISC_INDEX:
                 yield from self._disc(path)
             elif kind == "dicom":
-                from tumordet.datasets.dicom.frames import read_frames
+                from tumordet.datasets.formats.dicom.frames import read_frames
 
                 self.frames += read_frames(path)
             elif not self.is_named and self._is_no_scan(path, kind):
@@ -147,7 +147,7 @@ class _Search:
     def studies(self) -> Iterator[Input]:
         if not self.frames:
             return
-        from tumordet.datasets.dicom.studies import choose
+        from tumordet.datasets.formats.dicom.studies import choose
 
         seen: Counter[str] = Counter()
         for choice in choose(self.frames, self.series, each_series=self.is_named):
@@ -156,7 +156,7 @@ class _Search:
             tag = f"#{seen[found.source]}" if seen[found.source] > 1 else ""  # several studies in one folder
             yield replace(found, source=found.source + tag, name=found.name + tag)
 
-    def _read_study(self, choice: "Choice") -> Scan:
+    def _read_study(self, choice: Choice) -> Scan:
         scan = choice.read(self.frame, lost_files=any(path.parent in self.damaged for path in choice.files))
         unlisted = self.passed_count - len(self.passed_over)
         rest = [f"{unlisted} more that are not scans"] if unlisted else []

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from tumordet.datasets.boxes import Box
+from tumordet.core.boxes import Box
+from tumordet.core.messages import Message
 
 
 @dataclass(frozen=True)
-class Turn:
+class Orientation:
     """From as given to upright: transpose first, then flip."""
 
     transpose: bool = False
@@ -72,17 +73,19 @@ class Scan:
     pixels: np.ndarray  # (slices, rows, columns), as given
     spacing: tuple[float, float] | None = None  # as given; None where the file has none
     geometry: Geometry | None = None  # None where the file does not place its slices in the patient
-    turn: Turn = Turn()
+    orientation: Orientation = Orientation()
     other_sequence: str | None = None  # such as "T2", where headers show that this is not contrast T1
     notes: tuple[str, ...] = ()  # for the reader, such as why this series was chosen
     not_assessed: tuple[str, ...] = ()  # the study's other series, and files passed over
     has_gaps: bool = False  # some anatomy between the first and last slice was not imaged
     patient: str | None = None  # opaque; equal for scans of one patient; never written out
+    doubts: tuple[Message, ...] = ()  # why finding nothing would not clear it, such as a missing half
+    not_mri: Message | None = None  # why it is no MRI of a head, such as its colours; then no answer is given
     native: Any = None  # a NiftiSource or DicomSource: what a writer needs to answer in the input's format
 
     def __len__(self) -> int:
         return len(self.pixels)
 
     def upright(self, index: int) -> Slice:
-        spacing = self.spacing[::-1] if self.spacing and self.turn.transpose else self.spacing
-        return Slice(self.turn.apply(self.pixels[index]), spacing)
+        spacing = self.spacing[::-1] if self.spacing and self.orientation.transpose else self.spacing
+        return Slice(self.orientation.apply(self.pixels[index]), spacing)

@@ -1,5 +1,5 @@
-"""The network, its training, prediction, the result format and the bundled model."""
+"""Predicting one scan: the detector, the result format, the model folder and the bundled model."""
 
-from tumordet.detector.predictor import Detector
+from tumordet.detector.api import Detector
 
 __all__ = ["Detector"]

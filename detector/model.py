@@ -11,9 +11,9 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from tumordet.datasets.boxes import Box
-from tumordet.datasets.errors import InputError
-from tumordet.datasets.files import write_file
+from tumordet.core.boxes import Box
+from tumordet.core.errors import InputError
+from tumordet.core.files import write_file
 from tumordet.datasets.scan import Slice
 from tumordet.detector.results import BoxSource, ModelInfo
 from tumordet.detector.stages import Stage
@@ -38,7 +38,7 @@ class Detection:
 
 
 @dataclass(frozen=True)
-class Reading:
+class SlicePrediction:
     """A model's answer for one slice, in the upright slice's pixels."""
 
     probabilities: np.ndarray  # (classes + 1,), no_tumor last
@@ -53,7 +53,7 @@ class SliceModel(Protocol):
     """All that the predictor knows of a model. Each `tumordet.models` entry point, named for a kind, is a
     callable from (folder, manifest) to one of these."""
 
-    def read(self, image: Slice, detail: Detail) -> Reading:
+    def read(self, image: Slice, detail: Detail) -> SlicePrediction:
         """May be called from several threads at once."""
 
 

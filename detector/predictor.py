@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
-from tumordet.datasets.errors import InputError
+from tumordet.core.errors import InputError
+from tumordet.core.parallel import ordered_map
 from tumordet.datasets.labelled.labels import LabelledScan
-from tumordet.datasets.parallel import ordered_map
 from tumordet.datasets.reading import read_scan
 from tumordet.datasets.scan import Scan
-from tumordet.detector.model import Detail, Reading, SliceModel, find_model, open_model, read_manifest
+from tumordet.detector.model import Detail, SliceModel, SlicePrediction, find_model, open_model, read_manifest
 from tumordet.detector.results import ModelInfo, ScanResult, SliceResult
 from tumordet.detector.scan_answer import answer_scan
 from tumordet.detector.slice_answer import answer_slice
@@ -21,17 +22,14 @@ _AIR_BELOW = 0.1  # of the range that half of a volume's slices reach
 
 
 @dataclass(frozen=True)
-class Detector:
-    """Safe to share between threads.
-
-    >>> result = Detector.load().predict("scan.png")
-    """
+class Predictor:
+    """A model, and the steps from its slices to the answer for a scan. Safe to share between threads."""
 
     model: SliceModel
     info: ModelInfo
 
     @classmethod
-    def load(cls, model: Path | str | None = None) -> "Detector":
+    def load(cls, model: Path | str | None = None) -> Self:
         """Open a model folder, a run that holds one, or by default the bundled model."""
         folder = find_model(model)
         manifest = read_manifest(folder)
@@ -41,11 +39,11 @@ class Detector:
         """Read one scan. Raises InputError where it cannot be read. `evaluation` adds candidates and proposals."""
         whole = scan if isinstance(scan, Scan) else read_scan(scan)
         detail: Detail = "evaluation" if evaluation else "findings"
-        air, nothing = _only_air(whole), Reading(np.append(np.zeros(len(self.info.classes)), 1))
+        air, nothing = _only_air(whole), SlicePrediction(np.append(np.zeros(len(self.info.classes)), 1))
 
         def answer(index: int) -> SliceResult:
-            reading = nothing if air[index] else self.model.read(whole.upright(index), detail)
-            return answer_slice(whole, index, reading, self.info.classes)
+            prediction = nothing if air[index] else self.model.read(whole.upright(index), detail)
+            return answer_slice(whole, index, prediction, self.info.classes)
 
         slices = [answer(0)] if len(whole) == 1 else list(ordered_map(answer, range(len(whole))))
         return answer_scan(whole, slices)
@@ -57,7 +55,7 @@ class Detector:
             try:
                 result = self.predict(labelled.load()[0], evaluation=True)
             except InputError as error:
-                return ScanResult(source=labelled.source, error=error.cause)
+                return ScanResult(source=labelled.source, error=str(error.cause))
             return result.model_copy(update={"source": labelled.source})
 
         return ordered_map(predict, scans)
@@ -65,7 +63,7 @@ class Detector:
     def heat(self, scan: Scan, index: int = 0) -> np.ndarray | None:
         """Grad-CAM for the predicted type, 0 to 1, in the slice's pixels as given; None if the model has none."""
         heat = self.model.read(scan.upright(index), "evaluation").heat
-        return None if heat is None else scan.turn.undo(heat)
+        return None if heat is None else scan.orientation.undo(heat)
 
     def stages(self, scan: Scan, index: int = 0) -> dict[str, Stage]:
         """The model's intermediate steps, upright, by title."""

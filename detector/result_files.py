@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from tumordet.datasets.errors import InputError
-from tumordet.datasets.files import replacing
+from tumordet.core.errors import InputError
+from tumordet.core.files import replacing
 from tumordet.detector.results import ModelInfo, Results, ScanResult
 
 

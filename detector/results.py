@@ -9,7 +9,7 @@ import numpy as np
 from pycocotools import mask as coco_mask
 from pydantic import BaseModel
 
-from tumordet.datasets.boxes import Box
+from tumordet.core.boxes import Box
 
 INDETERMINATE = "indeterminate"
 HIGH_FROM, MODERATE_FROM = 0.85, 0.60
@@ -29,7 +29,7 @@ class Rle(BaseModel):
     counts: str
 
     @classmethod
-    def encode(cls, mask: np.ndarray) -> "Rle":
+    def encode(cls, mask: np.ndarray) -> Rle:
         encoded = coco_mask.encode(np.asfortranarray(mask, np.uint8))
         return cls(size=encoded["size"], counts=encoded["counts"].decode())
 

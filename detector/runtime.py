@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from tumordet.datasets.cache import cache_folder
-from tumordet.datasets.errors import InputError
-from tumordet.datasets.files import write_file
-from tumordet.datasets.parallel import cores, in_worker
+from tumordet.core.cache import cache_folder
+from tumordet.core.errors import InputError
+from tumordet.core.files import write_file
+from tumordet.core.parallel import cores, in_worker
 
 
 @functools.cache

@@ -4,7 +4,10 @@ import numpy as np
 
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
 from tumordet.datasets.scan import Scan
-from tumordet.detector.lesion_sizes import (
+from tumordet.detector.results import INDETERMINATE, Lesion, ScanResult, SliceResult
+from tumordet.detector.slice_answer import decide
+from tumordet.detector.volume.lesions import SUPPORT_MM, Part, Stack, is_faint, join_findings, kept_lesions, size_of
+from tumordet.detector.volume.sizes import (
     coarse_pixels,
     in_patient,
     longest_span,
@@ -13,9 +16,6 @@ from tumordet.detector.lesion_sizes import (
     side_of,
     volume_ml,
 )
-from tumordet.detector.lesions import SUPPORT_MM, Part, Stack, is_faint, join_findings, kept_lesions, size_of
-from tumordet.detector.results import INDETERMINATE, Lesion, ScanResult, SliceResult
-from tumordet.detector.slice_answer import decide
 
 AIR_BELOW = 0.15  # of the brightness of the volume's bright tissue
 SET_ASIDE = f"set aside as faint, or seen over less than {SUPPORT_MM:g} mm of slices"
@@ -23,7 +23,9 @@ SET_ASIDE = f"set aside as faint, or seen over less than {SUPPORT_MM:g} mm of sl
 
 def answer_scan(scan: Scan, slices: list[SliceResult]) -> ScanResult:
     """`slices` holds one result for each slice of the scan, in order, and is left as it is."""
-    result = ScanResult(source=scan.source, notes=list(scan.notes), not_assessed=list(scan.not_assessed), slices=slices)
+    result = ScanResult(
+        source=scan.source, notes=[*map(str, scan.notes)], not_assessed=[*map(str, scan.not_assessed)], slices=slices
+    )
     if len(slices) > 1 or scan.geometry is not None:
         _find_lesions(scan, result)
     if len(slices) == 1:

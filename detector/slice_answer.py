@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tumordet.datasets.boxes import Box
+from tumordet.core.boxes import Box
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
 from tumordet.datasets.scan import Scan
-from tumordet.detector.model import FINDING_FROM, Detection, Reading
+from tumordet.detector.model import FINDING_FROM, Detection, SlicePrediction
 from tumordet.detector.results import INDETERMINATE, Candidate, Confidence, Finding, Rle, SliceResult, confidence_of
 
 CANDIDATE_FROM = 0.001
@@ -23,12 +23,12 @@ def decide(probabilities: dict[str, float], found: bool, typed: bool) -> tuple[s
     return INDETERMINATE if confidence == "low" else label, confidence
 
 
-def answer_slice(scan: Scan, index: int, reading: Reading, classes: list[str]) -> SliceResult:
+def answer_slice(scan: Scan, index: int, prediction: SlicePrediction, classes: list[str]) -> SliceResult:
     upright_shape = scan.upright(index).pixels.shape
     typed = scan.other_sequence is None
 
     def place(box: Box) -> Box:
-        x0, y0, x1, y1 = (round(float(edge), 1) for edge in scan.turn.undo_box(box, upright_shape))
+        x0, y0, x1, y1 = (round(float(edge), 1) for edge in scan.orientation.undo_box(box, upright_shape))
         return (x0, y0, x1, y1)
 
     def finding(detection: Detection, mask: Rle | None) -> Finding:
@@ -45,21 +45,21 @@ def answer_slice(scan: Scan, index: int, reading: Reading, classes: list[str]) -
         )
 
     findings, candidates = [], []
-    for detection in reading.detections:
-        mask = None if detection.mask is None else Rle.encode(scan.turn.undo(detection.mask))
+    for detection in prediction.detections:
+        mask = None if detection.mask is None else Rle.encode(scan.orientation.undo(detection.mask))
         reported = None
         if detection.score >= FINDING_FROM:
             findings.append(finding(detection, mask))
             reported = int(detection.types.argmax())
-        if reading.proposals:
+        if prediction.proposals:
             candidates += [
                 Candidate(label=classes[kind], score=round(float(score), 5), box=place(detection.box), mask=mask)
                 for kind, score in enumerate(detection.score * detection.types)
                 if kind != reported and score >= CANDIDATE_FROM
             ]
 
-    probabilities = _named([*classes, NO_TUMOR], reading.probabilities)
-    label, confidence = (INDETERMINATE, "low") if reading.doubt else decide(probabilities, bool(findings), typed)
+    probabilities = _named([*classes, NO_TUMOR], prediction.probabilities)
+    label, confidence = (INDETERMINATE, "low") if prediction.doubt else decide(probabilities, bool(findings), typed)
     return SliceResult(
         index=index,
         height=scan.pixels.shape[1],
@@ -68,10 +68,10 @@ def answer_slice(scan: Scan, index: int, reading: Reading, classes: list[str]) -
         probabilities=probabilities,
         confidence=confidence,
         findings=findings,
-        note=reading.doubt,
-        heat_peak=None if reading.heat is None else _peak(scan.turn.undo(reading.heat)),
+        note=prediction.doubt,
+        heat_peak=None if prediction.heat is None else _peak(scan.orientation.undo(prediction.heat)),
         candidates=candidates,
-        proposals=[place(box) for box in reading.proposals],
+        proposals=[place(box) for box in prediction.proposals],
     )
 
 

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from tumordet.datasets.errors import UsageError
-from tumordet.evaluation.estimates import Draws, Estimate
-from tumordet.evaluation.metrics import all_figures, for_each_group, samples
+from tumordet.core.errors import UsageError
+from tumordet.evaluation.metrics.estimates import Draws, Estimate
+from tumordet.evaluation.metrics.groups import all_metrics, for_each_group, samples
 from tumordet.evaluation.outcomes import Outcomes
 from tumordet.evaluation.scoring import Failure, Scored
 
@@ -55,7 +55,7 @@ def difference(a: Draws, b: Draws) -> Difference:
 
 def _paired_group(a: Outcomes, b: Outcomes) -> PairedGroup:
     by_slice, by_person = (
-        _differences(all_figures(a, of_a), all_figures(b, of_b))
+        _differences(all_metrics(a, of_a), all_metrics(b, of_b))
         for of_a, of_b in zip(samples(a), samples(b), strict=True)
     )
     people = len(np.unique(a.scans["person"]))

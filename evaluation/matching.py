@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from tumordet.datasets.boxes import Box, box_area, box_iou
+from tumordet.core.boxes import Box, box_area, box_iou
 from tumordet.datasets.labelled.labels import UNTYPED
 from tumordet.detector.results import Candidate, Rle, SliceResult
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tumordet.evaluation.judging import Judgement, slice_dtype
 from tumordet.evaluation.matching import GUESS, REGION
+from tumordet.evaluation.slice_scores import Judgement, slice_dtype
 
 SCAN = np.dtype(
     [
@@ -36,7 +36,7 @@ class Outcomes:
     gives_boxes: bool
     gives_masks: bool
 
-    def select(self, chosen: np.ndarray) -> "Outcomes":
+    def select(self, chosen: np.ndarray) -> Outcomes:
         """Keep the scans where `chosen` (scans,) is true."""
         slices, kept = _children(self.slices, "scan", chosen)
         guesses, regions = (_children(table, "slice", kept)[0] for table in (self.guesses, self.regions))
@@ -87,7 +87,7 @@ class Tally:
         self._scans += 1
 
     def outcomes(self, origins: list[str]) -> Outcomes:
-        scans, slices, guesses, regions = map(np.frombuffer, self._tables, self._dtypes)
+        scans, slices, guesses, regions = map(np.frombuffer, self._tables, self._dtypes, strict=False)
         guesses = guesses[np.argsort(-guesses["score"], kind="stable")]
         any_finding = bool(slices["has_finding"].any() or slices["has_set_aside"].any())
         gives_boxes = any_finding or bool(slices["proposals"].any())

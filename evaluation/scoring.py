@@ -8,17 +8,17 @@ from functools import partial
 import numpy as np
 from pydantic import BaseModel
 
-from tumordet.datasets.errors import InputError
+from tumordet.core.errors import InputError
+from tumordet.core.parallel import ordered_map
 from tumordet.datasets.labelled.fingerprints import fingerprint, seen
 from tumordet.datasets.labelled.folds import people
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, LabelledSet, Truth
-from tumordet.datasets.parallel import ordered_map
 from tumordet.detector.result_files import read_model, read_scans
 from tumordet.detector.results import ModelInfo, ScanResult
-from tumordet.evaluation.judging import Judgement, judge
+from tumordet.evaluation.metrics.volumes import count_lesions
 from tumordet.evaluation.outcomes import SCAN, Outcomes, Tally
 from tumordet.evaluation.predictions import Part, Predictions
-from tumordet.evaluation.volumes import count_lesions
+from tumordet.evaluation.slice_scores import Judgement, judge
 
 NOT_IN_DATA = "predicted, but not among the labelled scans"
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from tumordet.proposals.compiling import kernel
+from tumordet.core.compiling import kernel
 
 MIN_MAGNITUDE = 0.1  # Of a step from black to white
 MAX_TURN = math.pi / 2  # A group ends when its changes of orientation add up to this.

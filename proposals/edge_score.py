@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tumordet.proposals.compiling import kernel
+from tumordet.core.compiling import kernel
 from tumordet.proposals.edge_groups import MIN_AFFINITY, find_edges, group_edges
 
 KAPPA = 1.5

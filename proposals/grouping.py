@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tumordet.proposals.compiling import helper, kernel
+from tumordet.core.compiling import helper, kernel
 from tumordet.proposals.regions import AREA, CONTRAST, LENGTH, SQUARES, SUM, RegionGraph, region_graph
 from tumordet.proposals.superpixels import MIN_SIZE, SCALE, halved, segment
 

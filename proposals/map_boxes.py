@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tumordet.proposals.compiling import kernel
+from tumordet.core.compiling import kernel
 
 LEVELS = (0.5, 0.1, 0.9)  # Shares of a lesion's own peak at which it is cut. The first also tells lesions apart.
 FLOOR = 0.01  # Lower peaks are passed over, unless the map has none higher.
@@ -18,7 +18,7 @@ def map_boxes(tumour_map: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray
     values = np.array(tumour_map, np.float32, order="C")
     cv2.patchNaNs(values, 0)
     peaks = np.flatnonzero(
-        (values == cv2.dilate(values, np.ones((3, 3), np.uint8))) & (values >= min(FLOOR, values.max()))
+        (values == cv2.dilate(values, np.ones((3, 3), np.uint8))) & (values >= min(FLOOR, float(values.max())))
     )
     peaks = peaks[np.argsort(-values.take(peaks), kind="stable")]
     boxes, heights = np.empty((most, len(LEVELS), 4)), np.empty(most)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tumordet.proposals.compiling import helper, kernel
+from tumordet.core.compiling import helper, kernel
 from tumordet.proposals.edge_score import edge_scores
 from tumordet.proposals.map_boxes import map_boxes
 

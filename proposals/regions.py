@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tumordet.proposals.compiling import kernel
+from tumordet.core.compiling import kernel
 
 AREA, SUM, SQUARES = range(3)  # Columns of `RegionGraph.sums`
 LENGTH, CONTRAST = range(2)  # Columns of `RegionGraph.borders`

@@ -9,7 +9,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from tumordet.proposals.compiling import helper, kernel
+from tumordet.core.compiling import helper, kernel
 
 STEPS = 510  # Steps of difference from black to white. A byte holds half of them, and stronger edges tie.
 SCALE = 45.0

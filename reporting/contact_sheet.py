@@ -4,8 +4,8 @@ import numpy as np
 
 from tumordet.datasets.labelled.labels import NO_TUMOR
 from tumordet.datasets.scan import Scan
-from tumordet.detector.lesions import size_of
 from tumordet.detector.results import ScanResult, SliceResult
+from tumordet.detector.volume.lesions import size_of
 from tumordet.reporting.lettering import GREY, WHITE, captioned, draw_tag, tiled
 from tumordet.reporting.overlay import caption, colour_of, draw_findings, draw_marks, text_size
 from tumordet.reporting.view import View

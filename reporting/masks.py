@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from tumordet.datasets.boxes import filled_box
+from tumordet.core.boxes import filled_box
 from tumordet.datasets.labelled.labels import NO_TUMOR
 from tumordet.datasets.scan import Scan
 from tumordet.detector.results import INDETERMINATE, ModelInfo, ScanResult, SliceResult
 from tumordet.reporting.names import NIFTI_MASK, PNG_MASK, TIFF_MASK
 
 if TYPE_CHECKING:
-    from tumordet.datasets.nifti import NiftiSource
+    from tumordet.datasets.formats.nifti import NiftiSource
 
 # Rows of 0 and 255 gain nothing from PNG's filters.
 FAST_PNG = [cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
@@ -54,7 +54,7 @@ def mask_files(scan: Scan, result: ScanResult, model: ModelInfo) -> tuple[dict[s
     if hasattr(scan.native, "on_grid"):  # asked so, NIfTI never loads pydicom, nor DICOM nibabel
         return {NIFTI_MASK: nifti_mask(scan.native, mask_volume(result))}, []
 
-    from tumordet.reporting.dicom_out import UnfitSourceError, dicom_files
+    from tumordet.reporting.dicom.objects import UnfitSourceError, dicom_files
 
     try:
         return dicom_files(scan, result, model), []
@@ -62,7 +62,7 @@ def mask_files(scan: Scan, result: ScanResult, model: ModelInfo) -> tuple[dict[s
         return _picture_mask(result), [f"No DICOM SEG or SR is written, as {error}. The mask is a picture instead."]
 
 
-def nifti_mask(source: "NiftiSource", volume: np.ndarray) -> bytes:
+def nifti_mask(source: NiftiSource, volume: np.ndarray) -> bytes:
     """A .nii.gz of uint8 with the input's shape, affines and codes."""
     image = type(source.image)(source.on_grid(volume), None)
     for name in GRID_FIELDS:

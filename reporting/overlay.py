@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tumordet.datasets.boxes import Box, box_iou
+from tumordet.core.boxes import Box, box_iou
 from tumordet.datasets.labelled.labels import NO_TUMOR, Region
 from tumordet.datasets.scan import Scan
 from tumordet.detector.results import Finding, ScanResult, SliceResult

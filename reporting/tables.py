@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from tumordet.datasets.boxes import box_area
-from tumordet.datasets.files import replacing
+from tumordet.core.boxes import box_area
+from tumordet.core.files import replacing
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
 from tumordet.detector.result_files import write_results
 from tumordet.detector.results import ModelInfo, ScanResult

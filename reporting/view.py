@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from tumordet.datasets.boxes import Box
-from tumordet.datasets.scan import Scan, Turn
+from tumordet.core.boxes import Box
+from tumordet.datasets.scan import Orientation, Scan
 
 PICTURE_SIDE = 768
 LETTERS = ("RL", "AP", "IS")  # the ends of DICOM's x, y and z axes, negative first
@@ -17,38 +17,40 @@ class View:
     """Takes planes and boxes from a scan's pixels as given to a picture's."""
 
     scan: Scan
-    turn: Turn
+    orientation: Orientation
     width: int
     height: int
     marks: dict[str, str]  # a letter for "left", "right", "top" and "bottom"; none where the geometry is not known
 
     @classmethod
-    def of(cls, scan: Scan, side: int = PICTURE_SIDE) -> "View":
+    def of(cls, scan: Scan, side: int = PICTURE_SIDE) -> View:
         """The view whose longer side is `side` pixels, whatever the scan's own size."""
-        turn, marks = scan.turn, {}
+        orientation, marks = scan.orientation, {}
         if scan.geometry is not None:
             down, across = scan.geometry.down, scan.geometry.across
-            down, across = (across, down) if turn.transpose else (down, across)
-            if _ends(across, turn.flip_columns) == "LR":
-                turn = replace(turn, flip_columns=not turn.flip_columns)
-            letters = _ends(across, turn.flip_columns) + _ends(down, turn.flip_rows)
+            down, across = (across, down) if orientation.transpose else (down, across)
+            if _ends(across, orientation.flip_columns) == "LR":
+                orientation = replace(orientation, flip_columns=not orientation.flip_columns)
+            letters = _ends(across, orientation.flip_columns) + _ends(down, orientation.flip_rows)
             marks = dict(zip(("left", "right", "top", "bottom"), letters, strict=True))
         upright = scan.upright(0)
         extent = np.multiply(upright.pixels.shape, upright.spacing or 1)
         height, width = (max(1, round(length)) for length in extent * side / extent.max())
-        return cls(scan, turn, width, height, marks)
+        return cls(scan, orientation, width, height, marks)
 
     def plane(self, given: np.ndarray) -> np.ndarray:
         """Any plane the size of a slice, such as heat, as float32 (height, width)."""
-        return resized(self.turn.apply(given).astype(np.float32, order="C"), self.width, self.height)
+        return resized(self.orientation.apply(given).astype(np.float32, order="C"), self.width, self.height)
 
     def mask(self, given: np.ndarray) -> np.ndarray:
         """(height, width) of bool, with smooth edges."""
-        return resized(np.ascontiguousarray(self.turn.apply(given), np.uint8) * 255, self.width, self.height) > 127
+        return (
+            resized(np.ascontiguousarray(self.orientation.apply(given), np.uint8) * 255, self.width, self.height) > 127
+        )
 
     def box(self, given: Box) -> Box:
-        x0, y0, x1, y1 = self.turn.apply_box(given, self.scan.pixels.shape[1:])
-        rows, columns = self.turn.apply(self.scan.pixels[0]).shape
+        x0, y0, x1, y1 = self.orientation.apply_box(given, self.scan.pixels.shape[1:])
+        rows, columns = self.orientation.apply(self.scan.pixels[0]).shape
         across, down = self.width / columns, self.height / rows
         return (x0 * across, y0 * down, x1 * across, y1 * down)
 

@@ -1,6 +1,6 @@
 """Results in words, the same in the terminal and in pictures. For people, slices are counted from 1."""
 
-from tumordet.datasets.boxes import Box
+from tumordet.core.boxes import Box
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
 from tumordet.detector.results import INDETERMINATE, Finding, Lesion, ScanResult, SliceResult
 

@@ -15,14 +15,16 @@ from pydantic import BaseModel, Field
 from tumordet.detector import Detector
 from tumordet.detector.results import ModelInfo
 from tumordet.reporting.wording import NOTICE
-from tumordet.server import routes_cases, routes_reviews, routes_viewing
-from tumordet.server.database import open_database
 from tumordet.server.guard import Guard
+from tumordet.server.intake.scratch import scratch_folder
 from tumordet.server.jobs import Jobs
 from tumordet.server.limits import Limits
-from tumordet.server.scratch import scratch_folder
+from tumordet.server.routes import cases as routes_cases
+from tumordet.server.routes import reviews as routes_reviews
+from tumordet.server.routes import viewing as routes_viewing
 from tumordet.server.service import Served, Service
-from tumordet.server.store import Store
+from tumordet.server.store.case_store import Store
+from tumordet.server.store.database import open_database
 
 
 class Health(BaseModel):

@@ -15,7 +15,7 @@ from tumordet.datasets.labelled.labels import NO_TUMOR
 from tumordet.datasets.scan import Scan
 from tumordet.reporting.view import View
 from tumordet.server.reviews import Label, reviewed_slices
-from tumordet.server.store import Store
+from tumordet.server.store.case_store import Store
 
 COLUMNS = ("path", "label", "mask", "patient", "box")
 
@@ -61,7 +61,7 @@ def _as_the_model_sees(scan: Scan) -> View:
     """A PNG keeps neither orientation nor spacing, so it is made upright, with square pixels of the finer size."""
     shape, spacing = np.array(scan.pixels.shape[1:]), np.array(scan.spacing or (1, 1))
     side = min(round((shape * spacing).max() / spacing.min()), 4 * shape.max())
-    return replace(View.of(scan, side), turn=scan.turn)
+    return replace(View.of(scan, side), orientation=scan.orientation)
 
 
 def _sixteen_bits(plane: np.ndarray) -> np.ndarray:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 from fastapi import HTTPException
 
-from tumordet.datasets.parallel import cores
+from tumordet.core.parallel import cores
 from tumordet.datasets.scan import Slice
 from tumordet.detector import Detector
-from tumordet.detector.model import Detail, Reading, SliceModel
+from tumordet.detector.model import Detail, SliceModel, SlicePrediction
 from tumordet.detector.results import ScanResult
 from tumordet.server.faults import log_fault
-from tumordet.server.store import Store
+from tumordet.server.store.case_store import Store
 
 
 @dataclass
@@ -25,12 +25,12 @@ class _Progress:
     done: int = 0
     cancelled: bool = False
 
-    def read(self, image: Slice, detail: Detail) -> Reading:
+    def read(self, image: Slice, detail: Detail) -> SlicePrediction:
         if self.cancelled:
             raise CancelledError
-        reading = self.model.read(image, detail)
+        prediction = self.model.read(image, detail)
         self.done += 1
-        return reading
+        return prediction
 
 
 class Jobs:

@@ -9,10 +9,10 @@ from fastapi import HTTPException
 from tumordet.datasets.scan import Geometry, Scan
 from tumordet.detector.results import ModelInfo, ScanResult
 from tumordet.reporting.masks import mask_files
-from tumordet.server.stored_scan import Grid
+from tumordet.server.store.stored_scan import Grid
 
 if TYPE_CHECKING:
-    from tumordet.datasets.nifti import NiftiSource
+    from tumordet.datasets.formats.nifti import NiftiSource
 
 EVEN_WITHIN_MM = 0.05
 
@@ -37,10 +37,10 @@ def _affine(geometry: Geometry) -> np.ndarray | None:
     return np.vstack([in_lps * [[-1], [-1], [1]], [0, 0, 0, 1]])
 
 
-def _nifti_source(scan: Scan, grid: Grid | None, affine: np.ndarray | None) -> "NiftiSource":
+def _nifti_source(scan: Scan, grid: Grid | None, affine: np.ndarray | None) -> NiftiSource:
     from nibabel import Nifti1Image
 
-    from tumordet.datasets.nifti import NiftiSource
+    from tumordet.datasets.formats.nifti import NiftiSource
 
     shape, axes = (grid.shape, grid.axes) if grid else (scan.pixels.shape[::-1], (2, 1, 0))
     image = Nifti1Image(np.broadcast_to(np.uint8(0), shape), affine)

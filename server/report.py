@@ -4,7 +4,7 @@ from functools import partial
 
 from tumordet.detector.results import ScanResult
 from tumordet.reporting.lesion_list import lesion_list
-from tumordet.reporting.pdf import NOT_REVIEWED, REJECTED, Section, report_bytes
+from tumordet.reporting.pdf.report import NOT_REVIEWED, REJECTED, Section, report_bytes
 from tumordet.reporting.wording import label_words
 from tumordet.server.cases import Case
 from tumordet.server.reviews import Review

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
-from tumordet.datasets.boxes import Box
+from tumordet.core.boxes import Box
 from tumordet.datasets.labelled.labels import UNTYPED
 from tumordet.detector.results import Rle, ScanResult
 from tumordet.server.limits import NOTE_LENGTH

@@ -10,7 +10,7 @@ from tumordet.detector import Detector
 from tumordet.server.cases import Case
 from tumordet.server.jobs import Jobs
 from tumordet.server.limits import Limits
-from tumordet.server.store import Store
+from tumordet.server.store.case_store import Store
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from support.inferring import status_of
 from support.training import train
 from tumordet.detector import Detector
 from tumordet.detector.result_files import read_results, read_scans
-from tumordet.detector.runs import read_run
+from tumordet.evaluation.runs import read_run
 from tumordet.tools import evaluate
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tumordet.datasets.files import write_file
+from tumordet.core.files import write_file
 from tumordet.tools.cli import run
 
 BROKEN_SHOWN = 20
@@ -21,8 +21,8 @@ def command(
     Example:
       tumordet audit my_scans tumor_free -o out/audit
     """
-    from tumordet.evaluation.audit import audit
-    from tumordet.evaluation.audit_report import audit_page, class_counts, totals
+    from tumordet.evaluation.audit.checks import audit
+    from tumordet.evaluation.audit.report import audit_page, class_counts, totals
     from tumordet.reporting.wording import printable
 
     out.mkdir(parents=True, exist_ok=True)

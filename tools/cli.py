@@ -10,7 +10,7 @@ from collections.abc import Callable
 import cv2
 import typer
 
-from tumordet.datasets.errors import InputError, UsageError
+from tumordet.core.errors import InputError, UsageError
 
 COMMANDS = {
     "infer": "Find tumours in files, folders or zips.",

@@ -7,14 +7,14 @@ from typing import Annotated
 import cv2
 import typer
 
-from tumordet.datasets.files import write_file
+from tumordet.core.files import write_file
 from tumordet.datasets.reading import read_scan
 from tumordet.detector import Detector
+from tumordet.inference.outputs import Options, write_scan_files
 from tumordet.reporting.tables import write_tables
 from tumordet.reporting.wording import NOTICE, summary_lines
 from tumordet.tools.cli import run
 from tumordet.tools.demo_sample import synthetic_scan
-from tumordet.tools.scan_files import Options, write_scan_files
 
 SYNTHETIC = "Synthetic sample: the tumour is drawn into a head that has none."
 

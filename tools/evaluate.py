@@ -9,8 +9,8 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from tumordet.datasets.errors import UsageError
-from tumordet.datasets.files import write_file
+from tumordet.core.errors import UsageError
+from tumordet.core.files import write_file
 from tumordet.tools.cli import run
 
 if TYPE_CHECKING:
@@ -41,11 +41,12 @@ def command(
       tumordet evaluate --data my_scans --model bundled -o out/mine
     """
     from tumordet.datasets.labelled.reading import read_sets
-    from tumordet.evaluation import report, summary
     from tumordet.evaluation.comparison import compare
-    from tumordet.evaluation.metrics import measure
+    from tumordet.evaluation.loading import data_of, find_predictions, is_run, predict
+    from tumordet.evaluation.metrics.groups import measure
+    from tumordet.evaluation.report import html as report
+    from tumordet.evaluation.report import summary
     from tumordet.evaluation.scoring import Scorer
-    from tumordet.tools.predictions import data_of, find_predictions, is_run, predict
 
     runs = runs or []
     if len(runs) > 2 or bool(runs) == bool(model) or (model and not data):
@@ -88,7 +89,7 @@ def _progress(title: str) -> Iterator[Callable[[], None]]:
         yield lambda: progress.advance(task)
 
 
-def _finish(warnings: list[str], failures: "list[Failure]") -> None:
+def _finish(warnings: list[str], failures: list[Failure]) -> None:
     for warning in warnings:
         typer.echo(f"warning: {warning}", err=True)
     for failure in failures[:FAILURES_SHOWN]:

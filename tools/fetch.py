@@ -18,8 +18,8 @@ def command(
     Example: tumordet fetch --config default --no-figshare
     """
     from tumordet.datasets.labelled.download import fetch_figshare
-    from tumordet.detector.config import load_config
-    from tumordet.detector.training.pretrained import fetch_weights
+    from tumordet.training.pretrained import fetch_weights
+    from tumordet.training.recipes import load_config
 
     for name in load_config(config, overrides or []).pretrained_networks():
         echo(f"{name}: {fetch_weights(name)}")

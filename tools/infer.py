@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
-from tumordet.datasets.errors import UsageError
+from tumordet.core.errors import UsageError
 from tumordet.detector import Detector
 from tumordet.detector.results import ScanResult
-from tumordet.reporting.shards import Shard
+from tumordet.inference.job import InferenceJob
+from tumordet.inference.outputs import Options
+from tumordet.inference.shards import Shard
 from tumordet.reporting.tables import RESULTS
 from tumordet.reporting.wording import NOTICE, counted, failure_line, summary_lines
 from tumordet.tools.cli import run
-from tumordet.tools.infer_job import Job
-from tumordet.tools.scan_files import Options
 
 
 def command(
@@ -41,7 +41,7 @@ def command(
         raise UsageError(f"-o takes a folder, and {out} is a file")
     part = None if shard is None else Shard.parse(shard)
     options = Options(series, frame, not no_pictures, explain or masked, masked, stages, report)
-    job = Job(Detector.load(model), paths, out, options, part)
+    job = InferenceJob(Detector.load(model), paths, out, options, part)
     tally = job.run(_announce)
     remarks = ((tally.kept, "done before"), (tally.failed, "failed"))
     counts = "".join(f", {number} {remark}" for number, remark in remarks if number)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tumordet.datasets.errors import UsageError
-from tumordet.reporting.shards import merge_shards
+from tumordet.core.errors import UsageError
+from tumordet.inference.shards import merge_shards
 from tumordet.reporting.tables import RESULTS
 from tumordet.reporting.wording import counted, failure_line
 from tumordet.tools.cli import run

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 from platformdirs import user_data_path
 
-from tumordet.datasets.errors import UsageError
+from tumordet.core.errors import UsageError
 from tumordet.tools.cli import run
 
 TOKEN_VARIABLE = "TUMORDET_TOKEN"

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Option, echo
 
-from tumordet.datasets.errors import UsageError
+from tumordet.core.errors import UsageError
 from tumordet.datasets.labelled.folds import Split
 from tumordet.tools.cli import run
 
@@ -31,29 +31,29 @@ def command(
     """
     from tumordet.datasets.labelled.download import fetch_figshare
     from tumordet.datasets.labelled.reading import read_sets
-    from tumordet.detector.config import load_config
     from tumordet.detector.model import find_model
-    from tumordet.detector.training.cross_validation import CrossValidation
-    from tumordet.detector.training.machine import open_machine
+    from tumordet.training.cross_validation import CrossValidation
+    from tumordet.training.device import open_device
+    from tumordet.training.recipes import load_config
 
     if not (fold in ("all", "none") or fold.isdecimal()):
         raise UsageError(f"--fold {fold}: give a fold's number, all or none")
     recipe = load_config(config, overrides or [])
     origin = find_model(init) if init else None
-    with open_machine(device) as machine:
+    with open_device(device) as opened:
 
         def say(text: str) -> None:
-            if machine.leads:
+            if opened.leads:
                 echo(text)
 
-        paths = data or [machine.from_leader(fetch_figshare() if machine.leads else Path())]
+        paths = data or [opened.from_leader(fetch_figshare() if opened.leads else Path())]
         labelled = read_sets(paths)
-        say(f"{len(labelled.scans)} labelled scans of {', '.join(labelled.classes)}; training on {machine.device}")
+        say(f"{len(labelled.scans)} labelled scans of {', '.join(labelled.classes)}; training on {opened.torch_device}")
         if labelled.unlabelled:
             say(f"Passed over for want of a label: {len(labelled.unlabelled)}, such as {labelled.unlabelled[0]}")
         if split == "slice":
             say("The slice split leaks: a person's slices are both trained and tested on, which flatters every figure.")
-        study = CrossValidation.open(out, recipe, paths, labelled, split, machine, origin)
+        study = CrossValidation.open(out, recipe, paths, labelled, split, opened, origin)
         if fold.isdecimal() and int(fold) not in study.folds:
             raise UsageError(f"--fold {fold}: the folds of this set are {', '.join(map(str, study.folds))}")
         chosen: list[int | None] = [None] if fold == "none" else [*study.folds] if fold == "all" else [int(fold)]

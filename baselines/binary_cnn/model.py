@@ -4,7 +4,7 @@ import numpy as np
 
 from tumordet.baselines import classifier
 from tumordet.baselines.binary_cnn.images import Preprocessing
-from tumordet.baselines.classifier import NetworkClassifier, Sight, run_network
+from tumordet.baselines.classifier import ClassifierOutput, NetworkClassifier, run_network
 
 
 class Settings(classifier.Settings):
@@ -15,7 +15,7 @@ class BinaryCnn(NetworkClassifier):
     settings: Settings
     settings_type = Settings
 
-    def look(self, image: np.ndarray) -> Sight:
+    def look(self, image: np.ndarray) -> ClassifierOutput:
         steps = self.settings.preprocessing.steps(image)
         (logits,) = run_network(self.network, self.settings.preprocessing.strided(steps["Eroded and dilated"]))
-        return Sight(logits, {"Input": image, **steps})
+        return ClassifierOutput(logits, {"Input": image, **steps})

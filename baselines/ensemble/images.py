@@ -6,7 +6,7 @@ from pydantic import Field
 
 from tumordet.baselines.classifier import grey_levels
 from tumordet.baselines.regions import brain_mask
-from tumordet.detector.settings import Section
+from tumordet.core.settings import Section
 from tumordet.proposals.enhancement import equalised
 
 

@@ -10,7 +10,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from tumordet.detector.settings import Section
+from tumordet.core.settings import Section
 
 # ResNet's `tv` weights come from the original recipe, as Keras' do. `tiny` is for trying a set-up, and for tests.
 BACKBONES = {"paper": ("resnet50.tv_in1k", "efficientnet_b0.ra_in1k"), "tiny": ("test_resnet", "test_efficientnet")}

@@ -17,10 +17,10 @@ from torch.nn import functional
 from tumordet.baselines.ensemble.network import Network
 from tumordet.baselines.training.batches import Augment, Batch, as_images
 from tumordet.baselines.training.material import Slices
-from tumordet.detector.config import LoopConfig
-from tumordet.detector.settings import Section
-from tumordet.detector.training.loop import Course
-from tumordet.detector.training.machine import Machine
+from tumordet.core.settings import Section
+from tumordet.training.device import Device
+from tumordet.training.recipes import TrainerConfig
+from tumordet.training.trainer import TrainingPlan
 
 
 class WarmUp(Section):
@@ -29,7 +29,7 @@ class WarmUp(Section):
     views: int = Field(4, gt=0)  # augmented forms of each slice, whose features are worked out once
 
 
-class FineTuning(LoopConfig):
+class FineTuning(TrainerConfig):
     learning_rate: float = Field(gt=0)
     l2: float = Field(1e-4, ge=0)
     plateau_patience: int = Field(5, gt=0)  # epochs without a lower validation loss, before the rate is cut
@@ -41,11 +41,11 @@ class FineTuning(LoopConfig):
 class Runner:
     """Runs a network on many images, without learning."""
 
-    machine: Machine
-    config: LoopConfig
+    device: Device
+    config: TrainerConfig
 
     def __call__(self, function: Callable[[Tensor], Tensor], images: Iterable[np.ndarray]) -> Iterator[Tensor]:
-        device, precision, rest = self.machine.device, self.machine.precision, iter(images)
+        device, precision, rest = self.device.torch_device, self.device.precision, iter(images)
         mixed = self.config.accelerate and precision != torch.float32
         while chunk := list(islice(rest, 16)):
             with torch.no_grad(), torch.autocast(device.type, precision, enabled=mixed):
@@ -71,19 +71,19 @@ class FeatureBatches:
 
 
 @dataclass(kw_only=True)
-class Validated(Course):
+class Validated(TrainingPlan):
     """The validation loss cuts the rate and stops training; macro F1 chooses the weights. Without people to
     validate on, every epoch runs and the last is kept."""
 
     network: Network
     config: FineTuning
     holdout: Slices
-    machine: Machine
+    device: Device
 
     def validate(self) -> tuple[float, float]:
         """The loss and macro F1."""
         images = (self.holdout[index] / np.float32(255) for index in range(len(self.holdout)))
-        logits = torch.cat(list(Runner(self.machine, self.config)(self.network, images)))
+        logits = torch.cat(list(Runner(self.device, self.config)(self.network, images)))
         targets = self.holdout.targets
         loss = functional.cross_entropy(logits, torch.from_numpy(targets))
         return float(loss), float(f1_score(targets, logits.argmax(1), labels=np.unique(targets), average="macro"))
@@ -93,7 +93,7 @@ class Validated(Course):
             return {}
         self.objective.eval()
         # Each process has its own batch statistics, and all must make the same choices.
-        loss, f1 = self.machine.from_leader(self.validate() if self.machine.leads else (0.0, 0.0))
+        loss, f1 = self.device.from_leader(self.validate() if self.device.leads else (0.0, 0.0))
         state = self.state
         if (f1, -loss) > state.get("best", (-1.0, 0.0)):
             learning = {name: x for name, x in self.network.state_dict().items() if ".base." not in name}

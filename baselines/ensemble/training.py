@@ -14,13 +14,13 @@ from tumordet.baselines.ensemble.phases import FeatureBatches, FineTuning, Runne
 from tumordet.baselines.training.batches import Augment, Batches
 from tumordet.baselines.training.fitting import CrossEntropy, blank_image, start_from
 from tumordet.baselines.training.material import Slices, gather
-from tumordet.datasets.files import replacing
+from tumordet.core.files import replacing
 from tumordet.datasets.labelled.labels import UNTYPED
-from tumordet.detector.config import Recipe
-from tumordet.detector.training.export import Graph, export, read_weights
-from tumordet.detector.training.job import Job
-from tumordet.detector.training.loop import Course, Loop
-from tumordet.detector.training.progress import progress_bar
+from tumordet.training.export import Graph, export, read_weights
+from tumordet.training.job import TrainingJob
+from tumordet.training.progress import progress_bar
+from tumordet.training.recipes import Recipe
+from tumordet.training.trainer import Trainer, TrainingPlan
 
 _WARM_UP = "warm-up"
 _FEATURES = f"{_WARM_UP}/features.npy"
@@ -62,29 +62,29 @@ def _adam(network: nn.Module, learning_rate: float, config: FineTuning) -> torch
     return torch.optim.Adam(groups, learning_rate, eps=1e-7, fused=config.accelerate)
 
 
-def _warm_up(network: Network, slices: Slices, config: Config, job: Job) -> float:
+def _warm_up(network: Network, slices: Slices, config: Config, job: TrainingJob) -> float:
     """The backbones are frozen, so each view passes through them once, and the head learns from their features."""
     file, began = job.folder / _FEATURES, time.monotonic()
-    if job.machine.leads and not file.exists():
+    if job.device.leads and not file.exists():
         views, features = views_of(slices, config.augment, config.warm_up.views, config.seed), []
         with progress_bar("features", config.warm_up.views * len(slices)) as bar:
-            for chunk in Runner(job.machine, config.training)(network.eval().features, views):
+            for chunk in Runner(job.device, config.training)(network.eval().features, views):
                 features.append(chunk)
                 bar.progress.advance(bar.task, len(chunk))
         with replacing(file) as draft:
             np.save(draft, torch.cat(features).numpy())
-    seconds = job.machine.from_leader(time.monotonic() - began)
-    course = Course(
-        CrossEntropy(network.head, class_weights(slices.targets)).to(job.machine.device),
+    seconds = job.device.from_leader(time.monotonic() - began)
+    plan = TrainingPlan(
+        CrossEntropy(network.head, class_weights(slices.targets)).to(job.device.torch_device),
         _adam(network.head, config.warm_up.learning_rate, config.training),
         FeatureBatches(file, slices.targets),
         len(slices),
     )
     loop = config.training.model_copy(update={"epochs": config.warm_up.epochs})
-    return seconds + Loop(course, loop, config.seed, job.machine).fit(job.folder / _WARM_UP)
+    return seconds + Trainer(plan, loop, config.seed, job.device).fit(job.folder / _WARM_UP)
 
 
-def train(job: Job) -> tuple[dict[str, Any], float]:
+def train(job: TrainingJob) -> tuple[dict[str, Any], float]:
     config = Config.model_validate(job.config)
     material = gather(job, config.preprocessing.apply, config.preprocessing)
     slices, labels = material.training, material.labels
@@ -94,23 +94,23 @@ def train(job: Job) -> tuple[dict[str, Any], float]:
         start_from(network, read_weights(job.init), job.init, labels)
     else:
         network.z_score.copy_(_z_score(slices))
-    course = Validated(
-        CrossEntropy(network, class_weights(slices.targets)).to(job.machine.device),
+    plan = Validated(
+        CrossEntropy(network, class_weights(slices.targets)).to(job.device.torch_device),
         _adam(network, config.training.learning_rate, config.training),
         Batches(slices, config.augment),
         len(slices),
         network=network,
         config=config.training,
         holdout=material.holdout,
-        machine=job.machine,
+        device=job.device,
     )
-    fine_tuning = Loop(course, config.training, config.seed, job.machine)  # accelerates the network for both phases
+    fine_tuning = Trainer(plan, config.training, config.seed, job.device)  # accelerates the network for both phases
     seconds = _warm_up(network, slices, config, job)
-    course.objective.train()
+    plan.objective.train()
     seconds += fine_tuning.fit(job.folder)
-    if job.machine.leads:
+    if job.device.leads:
         best = Network(config.network, len(labels))
-        best.load_state_dict(course.best_weights())
+        best.load_state_dict(plan.best_weights())
         graph = Graph(Network.explain, blank_image(config.size), ["logits", "grad_cam"])
         export(best, {"network": graph}, job.model_folder)
         (job.folder / _FEATURES).unlink()

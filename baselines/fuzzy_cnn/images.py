@@ -7,7 +7,7 @@ from pydantic import Field
 from tumordet.baselines.classifier import grey_levels
 from tumordet.baselines.fuzzy import fuzzy_c_means
 from tumordet.baselines.regions import RegionChoice, brain_mask, central_region
-from tumordet.detector.settings import Section
+from tumordet.core.settings import Section
 from tumordet.proposals.enhancement import equalised
 
 

@@ -12,10 +12,10 @@ from tumordet.baselines.fuzzy_cnn.model import Settings
 from tumordet.baselines.training.batches import Augment, Batches
 from tumordet.baselines.training.fitting import AdamConfig, Annealed, CrossEntropy, blank_image, start_from
 from tumordet.baselines.training.material import gather
-from tumordet.detector.config import Recipe
-from tumordet.detector.training.export import Graph, export, read_weights
-from tumordet.detector.training.job import Job
-from tumordet.detector.training.loop import Loop
+from tumordet.training.export import Graph, export, read_weights
+from tumordet.training.job import TrainingJob
+from tumordet.training.recipes import Recipe
+from tumordet.training.trainer import Trainer
 
 _CHANNELS = (3, 32, 64, 128, 256)
 
@@ -52,22 +52,22 @@ class Network(nn.Module):
         return self.classify(maps.mean((2, 3))), grad_cam
 
 
-def train(job: Job) -> tuple[dict[str, Any], float]:
+def train(job: TrainingJob) -> tuple[dict[str, Any], float]:
     config = Config.model_validate(job.config)
     material = gather(job, config.preprocessing.apply, config.preprocessing)
     torch.manual_seed(config.seed)
     network = Network(len(material.labels))
     if job.init:
         start_from(network, read_weights(job.init), job.init, material.labels)
-    course = Annealed(
-        CrossEntropy(network).to(job.machine.device),
+    plan = Annealed(
+        CrossEntropy(network).to(job.device.torch_device),
         torch.optim.Adam(network.parameters()),
         Batches(material.training, config.augment),
         len(material.training),
         config=config.training,
     )
-    seconds = Loop(course, config.training, config.seed, job.machine).fit(job.folder)
-    if job.machine.leads:
+    seconds = Trainer(plan, config.training, config.seed, job.device).fit(job.folder)
+    if job.device.leads:
         plain = Network(len(material.labels))
         plain.load_state_dict(network.state_dict())
         graph = Graph(Network.explain, blank_image(config.size), ["logits", "grad_cam"])

@@ -6,7 +6,7 @@ from skimage.feature import graycomatrix, graycoprops
 from skimage.measure import regionprops
 
 from tumordet.baselines.fuzzy_elm.images import Segmented
-from tumordet.datasets.boxes import box_of
+from tumordet.core.boxes import box_of
 
 _TONES = 16
 _DISTANCES = (1, 4)

@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from tumordet.detector.detections import sigmoid
-from tumordet.detector.settings import Section
+from tumordet.core.settings import Section
+from tumordet.detector.two_stage.detections import sigmoid
 
 Arrays = dict[str, np.ndarray]
 Scorer = Callable[[np.ndarray], np.ndarray]  # from (N, features) to (N, labels) logits

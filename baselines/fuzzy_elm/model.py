@@ -6,12 +6,12 @@ import numpy as np
 import safetensors.numpy
 
 from tumordet.baselines import classifier
-from tumordet.baselines.classifier import Classifier, Sight
+from tumordet.baselines.classifier import Classifier, ClassifierOutput
 from tumordet.baselines.fuzzy_elm.features import NAMES, describe
 from tumordet.baselines.fuzzy_elm.images import Segmentation
 from tumordet.baselines.fuzzy_elm.learners import Learner
+from tumordet.core.settings import Section
 from tumordet.detector.model import Manifest
-from tumordet.detector.settings import Section
 
 ARRAYS = "learner.safetensors"
 _FARTHEST = 5  # standard deviations; busyness and strength are ratios, and have long tails
@@ -45,7 +45,7 @@ class FuzzyElm(Classifier):
         super().__init__(manifest)
         self.score = self.settings.learner.open(safetensors.numpy.load_file(folder / ARRAYS))
 
-    def look(self, image: np.ndarray) -> Sight:
+    def look(self, image: np.ndarray) -> ClassifierOutput:
         settings = self.settings
         segmented = settings.segmentation.apply(image)
         logits = self.score(settings.selection.apply(describe(segmented)[None]))[0] / settings.temperature
@@ -55,4 +55,4 @@ class FuzzyElm(Classifier):
             "Fuzzy clusters": segmented.clusters * np.uint8(255 // settings.segmentation.clusters),
             "Tumour region": segmented.enhanced * segmented.tumour,
         }
-        return Sight(logits, steps, segmented.tumour)
+        return ClassifierOutput(logits, steps, segmented.tumour)

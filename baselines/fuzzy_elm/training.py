@@ -13,11 +13,11 @@ from tumordet.baselines.fuzzy_elm.images import Segmentation
 from tumordet.baselines.fuzzy_elm.learners import Learner
 from tumordet.baselines.fuzzy_elm.model import ARRAYS, Selection, Settings
 from tumordet.baselines.training.material import Slices, gather
-from tumordet.datasets.errors import UsageError
-from tumordet.datasets.files import write_file
-from tumordet.detector.config import Recipe
-from tumordet.detector.training.calibration import fit_temperature
-from tumordet.detector.training.job import Job
+from tumordet.core.errors import UsageError
+from tumordet.core.files import write_file
+from tumordet.training.calibration import fit_temperature
+from tumordet.training.job import TrainingJob
+from tumordet.training.recipes import Recipe
 
 _BINS = 10
 
@@ -45,7 +45,7 @@ def _table(slices: Slices) -> np.ndarray:
     return np.stack([slices[index] for index in range(len(slices))])
 
 
-def train(job: Job) -> tuple[dict[str, Any], float]:
+def train(job: TrainingJob) -> tuple[dict[str, Any], float]:
     config = Config.model_validate(job.config)
     if job.init:
         raise UsageError("--init: fuzzy-elm is fitted in one pass, and cannot start from another model")
@@ -57,7 +57,7 @@ def train(job: Job) -> tuple[dict[str, Any], float]:
     temperature = 1.0
     if len(holdout):
         temperature = fit_temperature(config.learner.open(arrays)(selection.apply(_table(holdout))), holdout.targets)
-    if job.machine.leads:
+    if job.device.leads:
         write_file(job.model_folder / ARRAYS, safetensors.numpy.save(arrays))
     settings = Settings(
         size=config.size,

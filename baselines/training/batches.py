@@ -11,7 +11,7 @@ from pydantic import Field
 from torch import Tensor
 
 from tumordet.baselines.training.material import Slices
-from tumordet.detector.settings import Section
+from tumordet.core.settings import Section
 
 
 class Augment(Section):

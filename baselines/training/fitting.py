@@ -11,15 +11,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tumordet.baselines.training.batches import Batch
-from tumordet.datasets.errors import UsageError
-from tumordet.detector.config import LoopConfig
+from tumordet.core.errors import UsageError
 from tumordet.detector.model import read_manifest
-from tumordet.detector.training.loop import Course
+from tumordet.training.recipes import TrainerConfig
+from tumordet.training.trainer import TrainingPlan
 
 _LAST_LAYER = "classify."
 
 
-class AdamConfig(LoopConfig):
+class AdamConfig(TrainerConfig):
     learning_rate: float = Field(gt=0)
     schedule: Literal["cosine", "constant"] = "cosine"
 
@@ -37,7 +37,7 @@ class CrossEntropy(nn.Module):
 
 
 @dataclass(kw_only=True)
-class Annealed(Course):
+class Annealed(TrainingPlan):
     config: AdamConfig
 
     def before_step(self, progress: float) -> None:

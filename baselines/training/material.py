@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from tumordet.baselines.classifier import grey_levels
-from tumordet.datasets.errors import UsageError
-from tumordet.datasets.files import replacing
+from tumordet.core.errors import UsageError
+from tumordet.core.files import replacing
+from tumordet.core.parallel import ordered_map
+from tumordet.core.settings import Section
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
-from tumordet.datasets.parallel import ordered_map
-from tumordet.detector.settings import Section
-from tumordet.detector.training.examples import Example
-from tumordet.detector.training.job import Job, Part
-from tumordet.detector.training.progress import progress_bar
+from tumordet.training.examples import Example
+from tumordet.training.job import Part, TrainingJob
+from tumordet.training.progress import progress_bar
 
 _VERSION = 1  # raise it when any baseline's preprocessing changes
 
@@ -39,7 +39,7 @@ class Material:
     holdout: Slices
 
 
-def gather(job: Job, preprocess: Callable[[np.ndarray], np.ndarray], settings: Section) -> Material:
+def gather(job: TrainingJob, preprocess: Callable[[np.ndarray], np.ndarray], settings: Section) -> Material:
     """`preprocess` takes the prepared square as uint8, and must depend on nothing else but `settings`.
 
     Slices with a label that the model lacks are left out, such as tumours of no given type in a set with types.
@@ -58,7 +58,7 @@ def gather(job: Job, preprocess: Callable[[np.ndarray], np.ndarray], settings: S
 
     def slices_of(part: Part) -> Slices:
         examples, files = [example for example in part.examples if label_of(example) in labels], []
-        with progress_bar("preprocessing", len(examples), shown=job.machine.leads) as bar:
+        with progress_bar("preprocessing", len(examples), shown=job.device.leads) as bar:
             for file in ordered_map(cached, examples):
                 files.append(file)
                 bar.advance()

@@ -7,7 +7,7 @@ from itertools import groupby
 import cv2
 import numpy as np
 
-from tumordet.datasets.errors import InputError
+from tumordet.core.errors import InputError
 from tumordet.datasets.labelled.fingerprints import BITS, SAME_WITHIN, fingerprint
 from tumordet.datasets.labelled.labels import LabelledScan
 from tumordet.datasets.labelled.memo import remembered

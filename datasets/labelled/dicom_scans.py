@@ -7,10 +7,10 @@ from functools import partial
 
 from pydicom import Dataset
 
-from tumordet.datasets.decoding import decoding
-from tumordet.datasets.dicom.frames import Frame, read_frames, read_header, text
-from tumordet.datasets.dicom.studies import Choice, choose
-from tumordet.datasets.errors import InputError
+from tumordet.core.errors import InputError
+from tumordet.datasets.formats.decoding import decoding
+from tumordet.datasets.formats.dicom.frames import Frame, read_frames, read_header, text
+from tumordet.datasets.formats.dicom.studies import Choice, choose
 from tumordet.datasets.inputs import Place
 from tumordet.datasets.labelled.scan_files import ScanFile
 from tumordet.datasets.labelled.tree import Tree

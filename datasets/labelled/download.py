@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from tumordet.datasets.cache import cache_folder
-from tumordet.datasets.errors import InputError
+from tumordet.core.cache import cache_folder
+from tumordet.core.errors import InputError
 
 # The host figshare.com/ndownloader answers scripts with an empty page.
 FILES_URL = "https://ndownloader.figshare.com/files"

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
-from tumordet.datasets.errors import UsageError
-from tumordet.datasets.folders import natural_key
+from tumordet.core.errors import UsageError
+from tumordet.core.folders import natural_key
 from tumordet.datasets.labelled.copies import alike, copies, looks_of
 from tumordet.datasets.labelled.labels import LabelledScan, LabelledSet
 

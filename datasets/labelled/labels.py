@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tumordet.datasets.boxes import Box
+from tumordet.core.boxes import Box
 from tumordet.datasets.scan import Scan
 
 NO_TUMOR = "no_tumor"

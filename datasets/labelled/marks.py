@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tumordet.datasets.boxes import Box, box_area
-from tumordet.datasets.errors import InputError
+from tumordet.core.boxes import Box, box_area
+from tumordet.core.errors import InputError
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, Region, Truth
-from tumordet.datasets.labelled.masks import lesions_of, region_of
+from tumordet.datasets.labelled.masks.values import lesions_of, region_of
 from tumordet.datasets.scan import Scan
 
 Shape = tuple[int, int]  # rows, columns

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from tumordet.datasets.cache import cache_folder
-from tumordet.datasets.errors import InputError
-from tumordet.datasets.files import replacing, stamp
-from tumordet.datasets.parallel import ordered_map
+from tumordet.core.cache import cache_folder
+from tumordet.core.errors import InputError
+from tumordet.core.files import replacing, stamp
+from tumordet.core.parallel import ordered_map
 
 
 def remembered(kind: str, depends: Sequence[Sequence[Path]], compute: Callable[[int], Any]) -> list[Any]:

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
+from tumordet.datasets.formats.matlab import FIGSHARE_CLASSES
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
-from tumordet.datasets.matlab import FIGSHARE_CLASSES
 
 TYPES = tuple(FIGSHARE_CLASSES.values())
 TRAIN, VALIDATION, TEST = "train", "val", "test"

@@ -3,20 +3,20 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from tumordet.datasets.errors import InputError
-from tumordet.datasets.labelled.coco import read_coco
-from tumordet.datasets.labelled.figshare import read_slices
-from tumordet.datasets.labelled.folders import known_folder_class, read_folders
+from tumordet.core.errors import InputError
+from tumordet.core.limits import MAX_LABELLED_SCANS
 from tumordet.datasets.labelled.folds import NEVER_TESTED
 from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan, LabelledSet
-from tumordet.datasets.labelled.manifest import read_manifests
+from tumordet.datasets.labelled.layouts.coco import read_coco
+from tumordet.datasets.labelled.layouts.figshare import read_slices
+from tumordet.datasets.labelled.layouts.folders import known_folder_class, read_folders
+from tumordet.datasets.labelled.layouts.manifest import read_manifests
+from tumordet.datasets.labelled.layouts.via import read_via
+from tumordet.datasets.labelled.layouts.yolo import read_yolo
 from tumordet.datasets.labelled.marks import Entry
 from tumordet.datasets.labelled.names import TEST, TRAIN, VALIDATION, class_order, part_of
 from tumordet.datasets.labelled.scan_files import mask_names, scan_files
 from tumordet.datasets.labelled.tree import Tree, open_tree
-from tumordet.datasets.labelled.via import read_via
-from tumordet.datasets.labelled.yolo import read_yolo
-from tumordet.datasets.limits import MAX_LABELLED_SCANS
 
 _LAYOUTS = (read_manifests, read_slices, read_coco, read_via, read_yolo)
 _NO_LABELS = (

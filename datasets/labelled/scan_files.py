@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from tumordet.datasets.errors import InputError
-from tumordet.datasets.folders import DISC_INDEX, walk
-from tumordet.datasets.formats import SUFFIXES, kind_by_name, kind_of
+from tumordet.core.errors import InputError
+from tumordet.core.folders import DISC_INDEX, walk
+from tumordet.datasets.formats.identify import SUFFIXES, kind_by_name, kind_of
+from tumordet.datasets.formats.matlab import FIGSHARE_FOLDS
 from tumordet.datasets.labelled.pairing import is_brain_mask, is_mask, pair_key, person_in
 from tumordet.datasets.labelled.tree import NIFTI, PICTURES, Tree
-from tumordet.datasets.matlab import FIGSHARE_FOLDS
 from tumordet.datasets.reading import read_scan
 from tumordet.datasets.scan import Scan
 
@@ -30,7 +30,7 @@ def _dicom_person(files: tuple[Path, ...]) -> str | None:
     with suppress(InputError):  # reading the scan reports it
         for path in files:
             if kind_by_name(path) in ("dicom", None) and kind_of(path) == "dicom":
-                from tumordet.datasets.dicom.frames import read_frames
+                from tumordet.datasets.formats.dicom.frames import read_frames
 
                 return read_frames(path)[0].person
     return None

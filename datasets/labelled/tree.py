@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from tumordet.datasets.cache import cache_folder
-from tumordet.datasets.errors import InputError
-from tumordet.datasets.files import stamp
-from tumordet.datasets.folders import natural_key, walk
-from tumordet.datasets.formats import SUFFIXES
+from tumordet.core.cache import cache_folder
+from tumordet.core.errors import InputError
+from tumordet.core.files import stamp
+from tumordet.core.folders import natural_key, walk
+from tumordet.datasets.formats.identify import SUFFIXES
+from tumordet.datasets.formats.matlab import FIGSHARE_FOLDS
+from tumordet.datasets.formats.zips import unpack
 from tumordet.datasets.labelled.names import part_name, words
-from tumordet.datasets.matlab import FIGSHARE_FOLDS
-from tumordet.datasets.zips import unpack
 
 PICTURES, NIFTI = SUFFIXES["picture"], SUFFIXES["nifti"]
 _FIGSHARE_ZIP = re.compile(r"brainTumorDataPublic_([0-9]+)-[0-9]+\.zip$", re.IGNORECASE)

@@ -8,8 +8,8 @@ from support.baselines import LABELS, QUICK, synthetic_head, train
 from tumordet.baselines.binary_cnn.images import Preprocessing, erode_and_dilate, wiener
 from tumordet.baselines.binary_cnn.network import Network, Signs, packed
 from tumordet.detector import Detector
-from tumordet.detector.training.export import read_weights
 from tumordet.tools import train as train_command
+from tumordet.training.export import read_weights
 
 
 def test_the_wiener_filter_is_scipys():

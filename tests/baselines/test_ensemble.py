@@ -14,8 +14,8 @@ from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
 from tumordet.datasets.prepare import prepare
 from tumordet.detector import Detector
 from tumordet.detector.runtime import Graph
-from tumordet.detector.training.export import read_weights
-from tumordet.detector.training.machine import Machine
+from tumordet.training.device import Device
+from tumordet.training.export import read_weights
 
 TINY = NetworkConfig(backbones="tiny")
 
@@ -68,16 +68,16 @@ def test_two_classes_tell_tumour_from_none(tmp_path):
 def test_validation_cuts_the_rate_stops_and_keeps_the_best_f1(monkeypatch):
     network = nn.Linear(1, 1)
     config = FineTuning(epochs=9, learning_rate=1, plateau_patience=2, stopping_patience=3)
-    optimizer, machine = torch.optim.SGD(network.parameters(), 1), Machine(torch.device("cpu"))
-    course = Validated(network, optimizer, None, 1, network=network, config=config, holdout=[0], machine=machine)
+    optimizer, device = torch.optim.SGD(network.parameters(), 1), Device(torch.device("cpu"))
+    plan = Validated(network, optimizer, None, 1, network=network, config=config, holdout=[0], device=device)
     seen = []
     for epoch, figures in enumerate([(0.9, 0.5), (1.0, 0.6), (0.5, 0.7), (0.6, 0.9), (0.7, 0.8), (0.8, 0.8)]):
-        monkeypatch.setattr(course, "validate", lambda figures=figures: figures)
+        monkeypatch.setattr(plan, "validate", lambda figures=figures: figures)
         network.bias.data.fill_(epoch)
-        course.after_epoch()
-        seen.append((optimizer.param_groups[0]["lr"], course.finished_early()))
+        plan.after_epoch()
+        seen.append((optimizer.param_groups[0]["lr"], plan.finished_early()))
     assert seen == [(1, False)] * 4 + [(0.5, False), (0.5, True)]
-    assert course.best_weights()["bias"] == 3
+    assert plan.best_weights()["bias"] == 3
 
 
 def test_a_run_broken_in_its_second_phase_resumes_to_the_same_weights(tmp_path, trained, monkeypatch):

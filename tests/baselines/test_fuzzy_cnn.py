@@ -7,7 +7,7 @@ from tumordet.baselines.fuzzy_cnn.images import Preprocessing
 from tumordet.baselines.fuzzy_cnn.training import Network
 from tumordet.datasets.prepare import prepare
 from tumordet.detector import Detector
-from tumordet.detector.training.export import read_weights
+from tumordet.training.export import read_weights
 
 
 def test_the_network_is_the_papers():

@@ -15,7 +15,7 @@ from tumordet.baselines.fuzzy_elm import features
 from tumordet.baselines.fuzzy_elm.images import deviation_contrast
 from tumordet.baselines.fuzzy_elm.learners import Learner
 from tumordet.baselines.fuzzy_elm.training import select
-from tumordet.datasets.errors import UsageError
+from tumordet.core.errors import UsageError
 from tumordet.detector import Detector
 
 THEIRS = {

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from support.baselines import LABELS, QUICK, SPACING, synthetic_head, synthetic_set, train
-from tumordet.datasets.errors import UsageError
+from tumordet.core.errors import UsageError
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, LabelledScan, LabelledSet, Truth
 from tumordet.datasets.scan import Scan
 from tumordet.detector import Detector

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support.scoring import write_heads, write_run
-from tumordet.datasets.errors import InputError, UsageError
+from tumordet.core.errors import InputError, UsageError
 
 command = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "figures.py"))["command"]
 

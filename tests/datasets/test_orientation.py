@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from tumordet.datasets.orientation import plane_of, turn_for
+from tumordet.datasets.orientation import orientation_for, plane_of
 
 LEFT, BACK, TOP = np.eye(3)
 VIEWS = {"axial": (BACK, LEFT), "coronal": (-TOP, LEFT), "sagittal": (-TOP, BACK)}
@@ -21,4 +21,4 @@ def test_any_storage_of_a_tilted_slice_comes_upright(degrees):
             else:
                 stored, down = stored[::-1], -down
             assert plane_of(down, across) == plane
-            np.testing.assert_array_equal(turn_for(down, across).apply(stored), PICTURE)
+            np.testing.assert_array_equal(orientation_for(down, across).apply(stored), PICTURE)

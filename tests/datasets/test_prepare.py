@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.training import synthetic_slice
-from tumordet.datasets.boxes import box_of
+from tumordet.core.boxes import box_of
 from tumordet.datasets.prepare import find_head, prepare
 from tumordet.datasets.scan import Slice
 

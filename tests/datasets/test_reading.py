@@ -8,7 +8,7 @@ import pytest
 
 from support.fakes import head
 from support.scans import peak_memory, phantom, refusal, write_dicom
-from tumordet.datasets.errors import InputError
+from tumordet.core.errors import InputError
 from tumordet.datasets.reading import find_inputs, read_scan
 
 PNG = cv2.imencode(".png", head()[0])[1].tobytes()

@@ -6,18 +6,20 @@ import numpy as np
 import pytest
 
 from support.fakes import fake_detector, head
-from tumordet.datasets.boxes import box_of
-from tumordet.datasets.scan import Scan, Turn
+from tumordet.core.boxes import box_of
+from tumordet.datasets.scan import Orientation, Scan
 from tumordet.detector import Detector
 from tumordet.detector.runtime import Graph
 from tumordet.detector.slice_answer import decide
 from tumordet.tools.demo_sample import synthetic_scan
 
 
-@pytest.mark.parametrize("turn", [Turn(*flags) for flags in np.ndindex(2, 2, 2)])
-def test_findings_are_in_the_pixels_as_given(turn):
+@pytest.mark.parametrize("turn", [Orientation(*flags) for flags in np.ndindex(2, 2, 2)])
+def test_findings_are_in_the_pixels_as_given(orientation):
     pixels, mask = head()
-    (finding,) = fake_detector().predict(Scan("a", pixels[None], (0.5, 2.0), turn=turn)).slices[0].findings
+    (finding,) = (
+        fake_detector().predict(Scan("a", pixels[None], (0.5, 2.0), orientation=orientation)).slices[0].findings
+    )
     assert finding.box == box_of(mask)
     assert (finding.mask.decode() == mask).all()
     assert finding.area_px == finding.area_mm2 == mask.sum()

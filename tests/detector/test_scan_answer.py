@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from support.fakes import CLASSES, fake_detector
-from support.phantoms import COLUMNS, ROWS, SPACING, answer, axial_scan, ellipsoid, patch, reading
+from support.phantoms import COLUMNS, ROWS, SPACING, answer, axial_scan, ellipsoid, patch, prediction
 from tumordet.datasets.scan import Geometry, Scan
 from tumordet.detector.scan_answer import answer_scan
 from tumordet.detector.slice_answer import answer_slice
@@ -18,7 +18,7 @@ def verdict(result):
 
 
 def through(indices, *masks, **options):
-    return {index: reading(*masks, **options) for index in indices}
+    return {index: prediction(*masks, **options) for index in indices}
 
 
 @pytest.mark.parametrize("radii", [(14, 8, 6), (6, 14, 8), (6, 8, 14)])
@@ -64,7 +64,7 @@ def test_a_scan_thinner_than_the_rule_keeps_what_all_its_slices_show():
 
 def test_what_is_set_aside_leaves_the_findings_but_not_the_result():
     small, large = patch(40, 50, 4, 4), patch(rows=12, columns=20)
-    result = answer(axial_scan(), {**through(range(3, 7), small), 4: reading(large, small), 15: reading(large)})
+    result = answer(axial_scan(), {**through(range(3, 7), small), 4: prediction(large, small), 15: prediction(large)})
     assert [(lesion.number, lesion.first_slice) for lesion in result.lesions] == [(1, 3)]
     assert [(lesion.number, lesion.first_slice) for lesion in result.set_aside] == [(2, 4), (3, 15)]
     shared, alone = result.slices[4], result.slices[15]
@@ -174,7 +174,7 @@ def test_a_lone_slice_has_a_side_and_a_diameter_but_no_volume():
 def test_lesions_are_the_connected_parts_and_no_finding_is_lost(present, step):
     places = [patch(column=column) for column in (5, 30, 55)]
     scan = axial_scan(len(present), step)
-    readings = [reading(*(mask for mask, there in zip(places, row, strict=True) if there)) for row in present]
+    readings = [prediction(*(mask for mask, there in zip(places, row, strict=True) if there)) for row in present]
     slices = [answer_slice(scan, index, one, CLASSES) for index, one in enumerate(readings)]
     before = [one.model_copy(deep=True) for one in slices]
     result = answer_scan(scan, slices)

@@ -1,7 +1,7 @@
 import pytest
 
 from support.scoring import Case, answer, labelled_set, truth, write_predictions
-from tumordet.datasets.errors import UsageError
+from tumordet.core.errors import UsageError
 from tumordet.evaluation.comparison import compare
 from tumordet.evaluation.scoring import Scorer
 

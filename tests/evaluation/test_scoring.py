@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from support.scoring import Case, answer, labelled_set, pixels_of, score, truth, values, write_predictions
-from tumordet.datasets.errors import InputError
+from tumordet.core.errors import InputError
 from tumordet.datasets.labelled.fingerprints import fingerprint
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
-from tumordet.evaluation.metrics import measure
+from tumordet.evaluation.metrics.groups import measure
 from tumordet.evaluation.scoring import Scorer
 
 RIGHT = Case(truth(), answer())
@@ -22,9 +22,9 @@ def test_a_failed_scan_is_listed_and_wrong_whatever_its_label(tmp_path):
     metrics = measure(score(tmp_path, [RIGHT, Case(truth("meningioma"), "cut off"), Case(truth(NO_TUMOR), "cut off")]))
     assert [(one.source, one.cause) for one in metrics.failures] == [("1.png", "cut off"), ("2.png", "cut off")]
     group = metrics.overall["pooled"]
-    figures = values(group.by_slice)
-    assert [figures[name] for name in ("type_accuracy", "dice", "missed", "found", "box_map50")] == [0.5] * 5
-    assert (figures["false_alarms"], figures["confidently_cleared"], figures["tier/low/accuracy"]) == (1, 0, 0)
+    metrics = values(group.by_slice)
+    assert [metrics[name] for name in ("type_accuracy", "dice", "missed", "found", "box_map50")] == [0.5] * 5
+    assert (metrics["false_alarms"], metrics["confidently_cleared"], metrics["tier/low/accuracy"]) == (1, 0, 0)
     assert [row[3] for row in group.confusion] == [0] * 5
     assert [row[4] for row in group.confusion] == [1, 0, 0, 1, 0]
 

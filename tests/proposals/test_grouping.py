@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.textures import clouds, ellipse
-from tumordet.datasets.boxes import box_iou, box_of
+from tumordet.core.boxes import box_iou, box_of
 from tumordet.datasets.prepare import prepare
 from tumordet.datasets.scan import Slice
 from tumordet.proposals.enhancement import enhance

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import label
 
 from support.textures import clouds
-from tumordet.datasets.boxes import box_of
+from tumordet.core.boxes import box_of
 from tumordet.proposals.map_boxes import FLOOR, LEVELS, map_boxes
 
 

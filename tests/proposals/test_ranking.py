@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.textures import clouds, ellipse, tumour_map
-from tumordet.datasets.boxes import box_iou
+from tumordet.core.boxes import box_iou
 from tumordet.proposals.grouping import region_boxes
 from tumordet.proposals.ranking import DUPLICATE, rank_by_edges, rank_by_map
 

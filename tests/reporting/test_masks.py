@@ -10,7 +10,7 @@ import pytest
 from pydicom.sr.codedict import codes
 
 from support.fakes import fake_detector
-from support.phantoms import answer, axial_scan, patch, reading
+from support.phantoms import answer, axial_scan, patch, prediction
 from support.scans import NAME, SAGITTAL, dicom_series, enhanced_dicom, nifti_image, phantom, save_dicom
 from tumordet.datasets.reading import read_scan
 from tumordet.reporting.masks import mask_files, mask_volume
@@ -155,6 +155,6 @@ def test_where_no_seg_can_be_made_the_reason_and_a_picture_mask_are_given(tmp_pa
 
 
 def test_findings_set_aside_are_in_no_mask():
-    result = answer(axial_scan(), {index: reading(patch()) for index in (3, 4, 5, 12)})
+    result = answer(axial_scan(), {index: prediction(patch()) for index in (3, 4, 5, 12)})
     assert list(np.flatnonzero(mask_volume(result).any((1, 2)))) == [3, 4, 5]
     assert np.array_equal(mask_volume(result)[4], patch())

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.fakes import fake_detector, head
-from support.phantoms import answer, axial_scan, patch, reading
+from support.phantoms import answer, axial_scan, patch, prediction
 from support.scans import phantom, write_dicom, write_nifti
-from tumordet.datasets.boxes import box_of
+from tumordet.core.boxes import box_of
 from tumordet.datasets.reading import read_scan
-from tumordet.datasets.scan import Scan, Turn
+from tumordet.datasets.scan import Orientation, Scan
 from tumordet.reporting.contact_sheet import TILE_SIDE, TILES, draw_contact_sheet, shown_slices
 from tumordet.reporting.lettering import WHITE, captioned, draw_tag
 from tumordet.reporting.names import stem_for
@@ -50,7 +50,7 @@ def test_the_patients_right_is_on_the_left_under_an_r(tmp_path, how):
 
 
 def test_a_mirrored_turn_is_still_shown_radiologically():
-    view = View.of(axial_scan(turn=Turn(flip_columns=True)))
+    view = View.of(axial_scan(orientation=Orientation(flip_columns=True)))
     assert view.marks["left"] == "R" and box_of(view.mask(patch(column=5)))[2] < view.width / 2
 
 
@@ -60,10 +60,10 @@ def test_a_picture_gets_no_marks():
     assert np.array_equal(draw_slice(view, fake_detector().predict(scan).slices[0]), view.image(0))
 
 
-@given(st.builds(Turn, st.booleans(), st.booleans(), st.booleans()), st.integers(0, 50), st.integers(0, 65))
-def test_boxes_masks_and_pixels_land_together(turn, row, column):
+@given(st.builds(Orientation, st.booleans(), st.booleans(), st.booleans()), st.integers(0, 50), st.integers(0, 65))
+def test_boxes_masks_and_pixels_land_together(orientation, row, column):
     mask = patch(row, column)
-    view = View.of(Scan("a", mask[None] * np.uint8(200), (1.5, 0.8), turn=turn), 300)
+    view = View.of(Scan("a", mask[None] * np.uint8(200), (1.5, 0.8), orientation=orientation), 300)
     assert box_of(view.mask(mask)) == pytest.approx(view.box(box_of(mask)), abs=1)
     assert box_of(view.image(0)[..., 0] > 127) == pytest.approx(view.box(box_of(mask)), abs=1)
 
@@ -79,20 +79,20 @@ def test_an_overlay_is_as_legible_at_any_size(scale):
 def test_a_tag_does_not_hide_another_finding():
     scan, upper, lower = axial_scan(1), patch(20), patch(27)
     view = View.of(scan)
-    picture = draw_slice(view, answer(scan, {0: reading(upper, lower)}).slices[0])
+    picture = draw_slice(view, answer(scan, {0: prediction(upper, lower)}).slices[0])
     inside = cv2.erode(view.mask(upper | lower).view(np.uint8), np.ones((9, 9))) > 0
     assert np.array_equal(picture[inside], view.image(0)[inside])
 
 
 def test_an_indeterminate_answer_keeps_its_outline_and_asks_for_review():
     scan = axial_scan(1)
-    result = answer(scan, {0: reading(patch(), types=(0.45, 0.55, 0))})
+    result = answer(scan, {0: prediction(patch(), types=(0.45, 0.55, 0))})
     assert (draw_overlay(scan, result.slices[0]) == GLIOMA_COLOUR).all(-1).any()
     assert (headline(result), tier_words(result)) == ("Indeterminate", "low confidence: needs expert review")
 
 
 def test_words():
-    moderate = answer(axial_scan(), {index: reading(patch(), types=(0.2, 0.8, 0)) for index in (4, 5, 6)})
+    moderate = answer(axial_scan(), {index: prediction(patch(), types=(0.2, 0.8, 0)) for index in (4, 5, 6)})
     assert tier_words(moderate) == "moderate confidence (78%): flagged, check it"
     assert (
         lesion_words(moderate.lesions[0]) == "glioma, right, 0.22 ml, 12 mm across, slices 5 to 7, moderate confidence"
@@ -117,8 +117,8 @@ def test_a_long_caption_wraps():
 
 def test_one_contact_sheet_shows_every_lesion_of_a_long_volume():
     scan = axial_scan(150)
-    readings = {index: reading(patch(rows=12)) for index in range(10, 90)}
-    result = answer(scan, readings | {index: reading(patch(column=60)) for index in (120, 121, 122, 140)})
+    readings = {index: prediction(patch(rows=12)) for index in range(10, 90)}
+    result = answer(scan, readings | {index: prediction(patch(column=60)) for index in (120, 121, 122, 140)})
     shown = shown_slices(result)
     assert len(set(shown)) == TILES and {10, 120, 140} <= set(shown)
     assert 3 * TILE_SIDE < draw_contact_sheet(scan, result).shape[0] < 4 * TILE_SIDE

@@ -10,7 +10,7 @@ import pytest
 from support import scans
 from support.fakes import BrightSpots, fake_detector, head
 from support.serving import api, benchmark, new_case, png, review, send
-from tumordet.detector.model import Reading
+from tumordet.detector.model import SlicePrediction
 
 ASYNC = {"Prefer": "respond-async"}
 
@@ -110,7 +110,7 @@ def test_doubtful_cases_come_first_and_reviewed_ones_last(store):
     class BySize:
         def read(self, image, detail):
             free = {90: 0.5, 91: 0.7, 92: 0.99}.get(len(image.pixels))
-            return Reading(np.array([1 - free, 0, 0, free])) if free else BrightSpots().read(image, detail)
+            return SlicePrediction(np.array([1 - free, 0, 0, free])) if free else BrightSpots().read(image, detail)
 
     with api(store, using(BySize())) as client:
         sizes = {"moderate": 91, "low": 90, "tumour": 96, "clear": 92, "reviewed": 90}

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from support import scans
 from support.serving import api, every_byte, new_case, png, send
-from tumordet.server.anonymous import neutral_name
+from tumordet.server.intake.anonymous import neutral_name
 
 # "Marrowby" is in no patient tag, so no reader can know it for a name.
 SECRETS = (b"quillfeather", b"zebedee", b"19570314", b"hosp-4471", b"marrowby")

@@ -7,9 +7,9 @@ import torch
 from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan, LabelledSet, Truth
 from tumordet.datasets.labelled.names import class_order
 from tumordet.datasets.scan import Scan
-from tumordet.detector.config import load_config
-from tumordet.detector.training.cross_validation import CrossValidation
-from tumordet.detector.training.machine import Machine
+from tumordet.training.cross_validation import CrossValidation
+from tumordet.training.device import Device
+from tumordet.training.recipes import load_config
 
 ROWS, COLUMNS, SPACING = 96, 140, (1.5, 1.0)
 LABELS = ("meningioma", "glioma", NO_TUMOR)
@@ -50,8 +50,8 @@ def synthetic_set(labels=LABELS, each=12):
 def train(folder, name, *overrides, labelled=None, init=None):
     """The folder of a model trained on a whole synthetic set."""
     config = load_config(name, ["size=64", *QUICK[name], *overrides])
-    machine = Machine(torch.device("cpu"))
-    return CrossValidation.open(folder, config, [], labelled or synthetic_set(), "person", machine, init).train(None)
+    device = Device(torch.device("cpu"))
+    return CrossValidation.open(folder, config, [], labelled or synthetic_set(), "person", device, init).train(None)
 
 
 def autograd_cam(maps, logits_of):

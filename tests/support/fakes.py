@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from tumordet.datasets.boxes import box_of
-from tumordet.detector.model import Detection, Reading
+from tumordet.core.boxes import box_of
+from tumordet.detector.model import Detection, SlicePrediction
 from tumordet.detector.results import ModelInfo
 from tumordet.detector.stages import Stage
 
@@ -36,11 +36,11 @@ class BrightSpots:
         present = 0.98 if detections else 0.02
         probabilities = np.append(present * types, 1 - present)
         if detail == "findings":
-            return Reading(probabilities, detections)
+            return SlicePrediction(probabilities, detections)
         boxes = [d.box for d in detections] + [(0, 0, pixels.shape[1], pixels.shape[0])]
         heat = cv2.GaussianBlur(bright.astype(np.float32), (0, 0), 4)
         stages = {"Proposals": Stage(pixels / max(pixels.max(), 1), labels, np.array(boxes, float))}
-        return Reading(probabilities, detections, None, boxes, heat / max(heat.max(), 1e-6), stages)
+        return SlicePrediction(probabilities, detections, None, boxes, heat / max(heat.max(), 1e-6), stages)
 
 
 def fake_detector():

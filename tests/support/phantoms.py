@@ -3,9 +3,9 @@
 import numpy as np
 
 from support.fakes import CLASSES
-from tumordet.datasets.boxes import box_of
+from tumordet.core.boxes import box_of
 from tumordet.datasets.scan import Geometry, Scan
-from tumordet.detector.model import Detection, Reading
+from tumordet.detector.model import Detection, SlicePrediction
 from tumordet.detector.scan_answer import answer_scan
 from tumordet.detector.slice_answer import answer_slice
 
@@ -37,13 +37,13 @@ def patch(row=20, column=10, rows=6, columns=10):
     return mask
 
 
-def reading(*masks, score=0.98, types=GLIOMA, presence=None, doubt=None, outlined=True):
+def prediction(*masks, score=0.98, types=GLIOMA, presence=None, doubt=None, outlined=True):
     presence = presence if presence is not None else score if masks else 0.02
     detections = [Detection(box_of(mask), score, np.array(types), mask if outlined else None) for mask in masks]
-    return Reading(np.append(presence * np.array(types), 1 - presence), detections, doubt)
+    return SlicePrediction(np.append(presence * np.array(types), 1 - presence), detections, doubt)
 
 
-def answer(scan, readings):
+def answer(scan, predictions):
     """The scan's result, given readings by slice index. The other slices show nothing."""
-    slices = [answer_slice(scan, index, readings.get(index, reading()), CLASSES) for index in range(len(scan))]
+    slices = [answer_slice(scan, index, predictions.get(index, prediction()), CLASSES) for index in range(len(scan))]
     return answer_scan(scan, slices)

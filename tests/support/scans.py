@@ -12,7 +12,7 @@ from pydicom import Dataset, uid
 from pydicom.dataset import FileMetaDataset
 
 from support.fakes import head
-from tumordet.datasets.errors import InputError
+from tumordet.core.errors import InputError
 from tumordet.datasets.reading import read_scan
 
 AXIAL, CORONAL, SAGITTAL = (1, 0, 0, 0, 1, 0), (1, 0, 0, 0, 0, -1), (0, 1, 0, 0, 0, -1)

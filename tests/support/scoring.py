@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from support.fakes import CLASSES, fake_detector, head
-from tumordet.datasets.files import write_file
+from tumordet.core.files import write_file
 from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan, LabelledSet, Region, Truth
 from tumordet.datasets.labelled.reading import read_sets
 from tumordet.datasets.scan import Scan
@@ -21,9 +21,9 @@ from tumordet.detector.results import (
     SliceResult,
     confidence_of,
 )
-from tumordet.detector.runs import PREDICTIONS, RUN_FILE, Run, fold_folder
-from tumordet.evaluation.metrics import measure
+from tumordet.evaluation.metrics.groups import measure
 from tumordet.evaluation.predictions import Part, Predictions
+from tumordet.evaluation.runs import PREDICTIONS, RUN_FILE, Run, fold_folder
 from tumordet.evaluation.scoring import Scorer
 
 SHAPE = (120, 160)

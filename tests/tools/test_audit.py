@@ -1,8 +1,8 @@
 import pytest
 
 from support.labelled import DISC, put, texture
-from tumordet.evaluation.audit import audit
-from tumordet.evaluation.audit_report import class_counts, totals
+from tumordet.evaluation.audit.checks import audit
+from tumordet.evaluation.audit.report import class_counts, totals
 from tumordet.tools.audit import command
 from tumordet.tools.cli import run
 

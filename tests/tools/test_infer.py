@@ -14,9 +14,9 @@ from pycocotools.cocoeval import COCOeval
 
 from support.fakes import head
 from support.inferring import Commands, files_in, mask_in, scans_in, status_of, write_head, write_heads
-from support.phantoms import reading
+from support.phantoms import prediction
 from support.scans import BORN, NAME, phantom, write_dicom, write_nifti, write_zip
-from tumordet.detector.model import Reading
+from tumordet.detector.model import SlicePrediction
 from tumordet.tools import demo, infer
 from tumordet.tools.demo_sample import synthetic_scan
 
@@ -206,7 +206,9 @@ def test_explanations_stages_and_reports(cli):
     assert files_in(OUT) == sorted([*TABLES, "a.heat.png", "a.mask.png", "a.overlay.png"])
 
 
-@pytest.mark.parametrize("answer", [Reading(np.array([0.9, 0.05, 0.03, 0.02])), reading(head()[1], outlined=False)])
+@pytest.mark.parametrize(
+    "answer", [SlicePrediction(np.array([0.9, 0.05, 0.03, 0.02])), prediction(head()[1], outlined=False)]
+)
 def test_a_model_without_outlines_writes_no_empty_mask(cli, answer, monkeypatch):
     write_head(Path("a.png"))
     write_nifti(Path("b.nii"), phantom()[0])

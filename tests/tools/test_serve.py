@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from tumordet.datasets.errors import UsageError
+from tumordet.core.errors import UsageError
 from tumordet.server.guard import is_loopback
 from tumordet.tools.serve import TOKEN_VARIABLE, access_token, command
 

@@ -12,13 +12,13 @@ import torch
 from filelock import FileLock
 
 from support.training import synthetic_slice, train, train_arguments, write_set
-from tumordet.datasets.errors import InputError
+from tumordet.core.errors import InputError
 from tumordet.detector import Detector
 from tumordet.detector.model import FINGERPRINTS
 from tumordet.detector.result_files import read_results
-from tumordet.detector.runs import read_run
-from tumordet.detector.training.export import read_weights
-from tumordet.detector.training.loop import Loop
+from tumordet.evaluation.runs import read_run
+from tumordet.training.export import read_weights
+from tumordet.training.trainer import Trainer
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +89,7 @@ def test_one_fold_is_trained_by_one_process(learned, data, capsys):
 
 def test_a_resumed_run_equals_an_unbroken_one(small, tmp_path, monkeypatch):
     assert train(small, tmp_path / "unbroken", "--fold", "none", epochs=2) == 0
-    descend, taken = Loop._descend, []
+    descend, taken = Trainer._descend, []
 
     def dying(loop, loss):
         taken.append(loop.tally.step)
@@ -97,8 +97,8 @@ def test_a_resumed_run_equals_an_unbroken_one(small, tmp_path, monkeypatch):
             raise KeyboardInterrupt
         descend(loop, loss)
 
-    monkeypatch.setattr(Loop, "_descend", dying)
-    monkeypatch.setattr("tumordet.detector.training.loop.SAVE_EVERY", 0)
+    monkeypatch.setattr(Trainer, "_descend", dying)
+    monkeypatch.setattr("tumordet.training.trainer.SAVE_EVERY", 0)
     assert train(small, tmp_path / "broken", "--fold", "none", epochs=2) != 0
     assert train(small, tmp_path / "broken", "--fold", "none", epochs=2) == 0
     assert taken == [0, 1, 2, 3, 4, 4, 5]
@@ -174,7 +174,7 @@ def test_only_folds_that_test_a_tumour_are_trained(tmp_path):
 
 WATCHED = """
 import hashlib, json, os, pathlib
-from tumordet.detector.training.loop import Loop
+from tumordet.training.trainer import Loop
 from tumordet.tools.cli import run
 from tumordet.tools.train import command
 

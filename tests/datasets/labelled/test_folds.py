@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from support.labelled import put, texture
 from support.training import synthetic_slice
-from tumordet.datasets.errors import UsageError
+from tumordet.core.errors import UsageError
 from tumordet.datasets.labelled.copies import alike
 from tumordet.datasets.labelled.folds import assign_folds, people
 from tumordet.datasets.labelled.labels import LabelledScan, LabelledSet

@@ -1,0 +1,45 @@
+"""Spreading work over the cores that this process was given."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_thread = threading.local()
+
+
+def allotted_cores() -> int:
+    """By the CPU affinity, which schedulers set."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def cores() -> int:
+    """The threads to compute on: one for each core allotted, capped by OMP_NUM_THREADS."""
+    cap = os.environ.get("OMP_NUM_THREADS", "")
+    return min(allotted_cores(), int(cap)) if cap.isdigit() and int(cap) > 0 else allotted_cores()
+
+
+def in_worker() -> bool:
+    """Whether this thread is one of `ordered_map`'s, which means that the other cores are taken."""
+    return getattr(_thread, "is_worker", False)
+
+
+def ordered_map[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on every core, holding only a few items at a time. Inside a worker it is plain `map`."""
+    if in_worker():
+        yield from map(function, items)
+        return
+    workers = cores() + (cores() > 1)  # the spare one keeps a core busy while another waits for the interpreter
+    with ThreadPoolExecutor(workers, initializer=lambda: setattr(_thread, "is_worker", True)) as pool:
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -1,0 +1,68 @@
+"""Grouping frames into stacks, which share a patient, a series and a grid, and putting their slices in order."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from tumordet.datasets.formats.decoding import choose_frame
+from tumordet.datasets.formats.dicom.frames import Frame
+
+SAME_DIRECTION = 0.01  # scanners round direction cosines differently from slice to slice
+SAME_SPACING = 0.005  # mm
+SAME_PLACE = 0.02  # mm
+
+
+def group_stacks(frames: Iterable[Frame]) -> list[list[Frame]]:
+    """A second copy of a file joins a stack of its own, so that it cannot double a series."""
+    copies: Counter[tuple[object, ...]] = Counter()
+    groups: defaultdict[tuple[object, ...], list[list[Frame]]] = defaultdict(list)
+    for frame in frames:
+        series = (frame.patient, frame.study, frame.series)
+        image = (series, frame.instance, frame.order, frame.index, frame.position)
+        copies[image] += 1
+        stacks = groups[series, copies[image], frame.shape, frame.is_localizer, frame.position is None]
+        for stack in stacks:
+            if _close(stack[0].orientation, frame.orientation, SAME_DIRECTION) and _close(
+                stack[0].spacing, frame.spacing, SAME_SPACING
+            ):
+                stack.append(frame)
+                break
+        else:
+            stacks.append([frame])
+    return [stack for stacks in groups.values() for stack in stacks]
+
+
+def _close(one: tuple[float, ...] | None, other: tuple[float, ...] | None, tolerance: float) -> bool:
+    if one is None or other is None:
+        return one is other
+    return all(abs(a - b) <= tolerance for a, b in zip(one, other, strict=True))
+
+
+def depths(stack: list[Frame]) -> np.ndarray | None:
+    """Each frame's distance along the slice normal, in mm; None where the headers do not place them."""
+    orientation = stack[0].orientation
+    if orientation is None or stack[0].position is None:
+        return None
+    normal = np.cross(orientation[:3], orientation[3:])
+    return np.array([frame.position for frame in stack]) @ (normal / np.linalg.norm(normal))
+
+
+def in_order(stack: list[Frame], frame: int | None) -> tuple[list[Frame], list[str]]:
+    """One frame for each place, along the normal, and notes on any that were left out.
+
+    Where most places were imaged several times, as with two echoes, `frame` says which time is meant.
+    """
+    stack = sorted(stack, key=lambda item: (item.order, item.instance, item.index))
+    along = depths(stack)
+    if along is None:
+        return stack, []
+    ranks = np.argsort(along, kind="stable")
+    places = np.split(ranks, np.flatnonzero(np.diff(along[ranks]) > SAME_PLACE) + 1)
+    repeats = sorted(map(len, places))[len(places) // 2]
+    chosen = choose_frame("", repeats, frame)
+    ordered = [stack[np.sort(place)[chosen]] for place in places if len(place) > chosen]
+    if repeats > 1:
+        return ordered, [f"Frame {chosen} of {repeats} was read."]
+    extra = len(stack) - len(ordered)
+    return ordered, [f"Left out: {extra} of the images, at the same place as an earlier one."] if extra else []

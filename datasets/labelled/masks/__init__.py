@@ -1,0 +1,1 @@
+"""Reading masks from files and drawing them from shapes."""

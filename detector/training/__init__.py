@@ -1,1 +1,0 @@
-"""Training, in torch. Predicting never imports it."""

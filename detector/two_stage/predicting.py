@@ -1,0 +1,108 @@
+"""The two-stage detector at work on one slice: prepare, enhance, propose, score, refine, decide."""
+
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tumordet.datasets.prepare import Prepared, prepare
+from tumordet.datasets.scan import Slice
+from tumordet.detector.model import BUNDLED, FINDING_FROM, Detail, Detection, Manifest, SlicePrediction
+from tumordet.detector.results import BoxSource
+from tumordet.detector.runtime import Graph
+from tumordet.detector.stages import Stage
+from tumordet.detector.two_stage.detections import (
+    distinct_lesions,
+    peaks_in,
+    place_box,
+    place_mask,
+    sigmoid,
+    softmax,
+)
+from tumordet.detector.two_stage.proposing import box_pool, ranked_boxes, superpixels_of
+from tumordet.detector.two_stage.settings import Settings
+
+NOT_A_HEAD = "this does not look like an MRI of a head"
+_HEAD_FROM = 4.0  # a logit; training shows nearly e^4 heads for each other picture, so this is about even evidence
+_BRIGHT_CORNERS = 18.0  # what white corners take from it: photographs fill the frame, and training has no real one
+_CANDIDATE_FROM = 0.003
+
+
+class TwoStageModel:
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.settings = Settings.model_validate(manifest.settings)
+        # Compiled graphs take 30 MB, so they are kept for the one model that every start uses, not for each fold's.
+        graph = partial(Graph, keep_as=repr(manifest.files) if folder == BUNDLED else None)
+        self.trunk = graph(folder / "trunk.onnx")
+        self.refine = graph(folder / "refine.onnx", {"boxes": [1, self.settings.proposals.ranked, 4]})
+        self.decide = graph(folder / "decide.onnx", exact=True)
+
+    def read(self, image: Slice, detail: Detail) -> SlicePrediction:
+        settings, size = self.settings, self.settings.size
+        prepared = prepare(image, size)
+        enhanced = settings.enhancement.apply(prepared.image)
+        features, tumour, context, whole, grad_cam = self.trunk(enhanced[None, None])
+        proposals, from_map = ranked_boxes(
+            box_pool(enhanced, settings.proposals), sigmoid(tumour[0, 0]), size, settings.proposals
+        )
+
+        calibration = settings.calibration
+        if settings.learned.boxes:
+            boxes, evidence, origins = self._refine(features, proposals / np.float32(size))
+            if settings.proposals.edges == "map":
+                evidence += calibration.peak_weight * peaks_in(boxes, tumour[0, 0])
+                evidence += calibration.slice_weight * whole[0, 0]
+        else:
+            boxes, evidence, origins = proposals[:1] / np.float32(size), whole[0, :1], np.zeros(1, int)
+        further = np.arange(len(evidence)) != evidence.argmax()
+        scores = sigmoid(calibration.slope * evidence + calibration.intercept + calibration.further * further)
+        # The best box is decided however weak it is, since it gives the slice's types.
+        chosen = distinct_lesions(
+            boxes, evidence, scores >= (FINDING_FROM if detail == "findings" else _CANDIDATE_FROM)
+        )
+        maps = (features, tumour, context)
+        detections = [
+            self._decide(prepared, maps, boxes[i], float(scores[i]), "map" if from_map[origins[i]] else "superpixels")
+            for i in chosen
+        ]
+
+        best = detections[0]
+        probabilities = np.append(best.score * best.types, 1 - best.score)
+        is_head = whole[0, 1] - _BRIGHT_CORNERS * prepared.upper_corners >= _HEAD_FROM
+        doubt = NOT_A_HEAD if settings.learned.heads and not is_head else None
+        detections = detections if settings.learned.boxes else []
+        if detail == "findings":
+            return SlicePrediction(probabilities, [found for found in detections if found.score >= FINDING_FROM], doubt)
+        heat = prepared.plane_to_slice(np.maximum(grad_cam[0, best.types.argmax()], 0))
+        stages = {}
+        if detail == "pictures":
+            stages = {
+                "Enhanced": Stage(enhanced),
+                "Superpixels": Stage(enhanced, regions=superpixels_of(enhanced, settings.proposals)),
+                "Tumour map": Stage(cv2.resize(sigmoid(tumour[0, 0]), (size, size))),
+                "Proposals": Stage(enhanced, boxes=proposals[:10]),
+                "Refined boxes": Stage(enhanced, boxes=boxes * size),
+            }
+        placed = [place_box(prepared, box) for box in proposals if settings.learned.boxes]
+        return SlicePrediction(probabilities, detections, doubt, placed, heat / max(heat.max(), 1e-9), stages)
+
+    def _refine(self, features: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The boxes that go on, best first, their objectness, and which proposal each was."""
+        settings = self.settings.proposals
+        objectness, refined = self.refine(features, np.resize(boxes, (1, settings.ranked, 4)))
+        order = np.argsort(-objectness[0, : len(boxes)], kind="stable")[: settings.kept]
+        return refined[0, order], objectness[0, order], order
+
+    def _decide(
+        self, prepared: Prepared, maps: tuple[np.ndarray, ...], box: np.ndarray, score: float, source: BoxSource
+    ) -> Detection:
+        size = self.settings.size
+        final, window, masks, logits = (output[0] for output in self.decide(*maps, box[None]))
+        types = softmax(logits / self.settings.calibration.temperature)
+        regressed = place_box(prepared, final * size)
+        if not self.settings.learned.outlines:
+            return Detection(regressed, score, types, box_source=source)
+        mask, outlined = place_mask(prepared, masks[types.argmax()], window * size)
+        x0, y0, x1, y1 = ((one + other) / 2 for one, other in zip(regressed, outlined, strict=True))
+        return Detection((x0, y0, x1, y1), score, types, mask, source)

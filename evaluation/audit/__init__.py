@@ -1,0 +1,1 @@
+"""Checking a labelled set before training on it."""

@@ -1,0 +1,1 @@
+"""Metrics as terminal tables, plots and HTML pages."""

@@ -1,0 +1,1 @@
+"""Predicting many scans: jobs, resuming, shards and output folders."""

@@ -1,0 +1,1 @@
+"""What training every system shares: the trainer, devices, prepared slices, folds, export and calibration."""

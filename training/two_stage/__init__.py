@@ -1,0 +1,1 @@
+"""The two-stage detector's recipe: sampling, augmentation and losses."""
