@@ -14,7 +14,7 @@ from tumordet.detector.slice_answer import decide
 from tumordet.tools.demo_sample import synthetic_scan
 
 
-@pytest.mark.parametrize("turn", [Orientation(*flags) for flags in np.ndindex(2, 2, 2)])
+@pytest.mark.parametrize("orientation", [Orientation(*flags) for flags in np.ndindex(2, 2, 2)])
 def test_findings_are_in_the_pixels_as_given(orientation):
     pixels, mask = head()
     (finding,) = (
