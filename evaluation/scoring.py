@@ -12,7 +12,7 @@ from tumordet.core.errors import InputError
 from tumordet.core.parallel import ordered_map
 from tumordet.datasets.labelled.fingerprints import fingerprint, seen
 from tumordet.datasets.labelled.folds import people
-from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, LabelledSet, Truth
+from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, LabelledSet, SliceLabels
 from tumordet.detector.result_files import read_model, read_scans
 from tumordet.detector.results import ModelInfo, ScanResult
 from tumordet.evaluation.metrics.volumes import count_lesions
@@ -144,7 +144,7 @@ def _each_once(part: Part, results: Iterable[ScanResult], predicted: set[str]) -
             yield ScanResult(source=source, error=f"has no prediction in fold {part.fold}")
 
 
-def _misfit(result: ScanResult, shape: tuple[int, ...], truths: list[Truth], classes: list[str]) -> str | None:
+def _misfit(result: ScanResult, shape: tuple[int, ...], truths: list[SliceLabels], classes: list[str]) -> str | None:
     """Why this cannot be a result for this scan."""
     slices = {one.index: one for one in result.slices}
     for truth in truths:

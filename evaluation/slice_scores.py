@@ -7,7 +7,7 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from tumordet.core.boxes import box_iou
-from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, Truth
+from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, SliceLabels
 from tumordet.detector.results import INDETERMINATE, BoxSource, Candidate, Rle, SliceResult
 from tumordet.evaluation.matching import TASKS, as_coco, boxes_of, match, typed_guesses, untyped_guesses
 
@@ -50,7 +50,7 @@ class Judgement:
     regions: np.ndarray  # of matching.REGION
 
 
-def judge(truth: Truth, result: SliceResult | None, classes: list[str]) -> Judgement:
+def judge(truth: SliceLabels, result: SliceResult | None, classes: list[str]) -> Judgement:
     """`result` is None where the model failed, which is wrong whatever the truth."""
     names = [*classes, NO_TUMOR]
     regions = [
@@ -120,7 +120,7 @@ def _box_metrics(result: SliceResult | None, regions: list[Candidate]) -> tuple[
     return of_findings.max(initial=0), ranks[0] if ranks.size else np.inf
 
 
-def _peak_inside(truth: Truth, peak: tuple[float, float]) -> bool:
+def _peak_inside(truth: SliceLabels, peak: tuple[float, float]) -> bool:
     x, y = peak
     return any(
         region.box[0] <= x < region.box[2]

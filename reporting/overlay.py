@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from tumordet.core.boxes import Box, box_iou
-from tumordet.datasets.labelled.labels import NO_TUMOR, Region
+from tumordet.datasets.labelled.labels import NO_TUMOR, Annotation
 from tumordet.datasets.scan import Scan
 from tumordet.detector.results import Finding, ScanResult, SliceResult
 from tumordet.reporting.lettering import GREY, INK, WHITE, Colour, Line, captioned, draw_tag, tag_size
@@ -44,7 +44,7 @@ def draw_box(picture: np.ndarray, box: Box, colour: Colour, thickness: int = 1) 
     cv2.rectangle(picture, (x0, y0), (x1 - 1, y1 - 1), colour, thickness)
 
 
-def draw_regions(picture: np.ndarray, view: View, regions: tuple[Region, ...], colour: Colour) -> None:
+def draw_regions(picture: np.ndarray, view: View, regions: tuple[Annotation, ...], colour: Colour) -> None:
     """What a labelled set says: each region's outline, or its box where it has none."""
     for region in regions:
         if region.mask is None:

@@ -6,7 +6,7 @@ from scipy.special import log_expit, log_softmax, logit
 
 from tumordet.core.boxes import box_iou
 from tumordet.core.parallel import ordered_map
-from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan, Truth
+from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan, SliceLabels
 from tumordet.datasets.scan import Scan
 from tumordet.detector.model import SliceModel, SlicePrediction
 from tumordet.detector.two_stage.settings import Calibration
@@ -37,7 +37,7 @@ def calibrate(model: SliceModel, scans: list[LabelledScan], classes: list[str]) 
     return Calibration(slope=slope, intercept=intercept, further=offset, temperature=temperature)
 
 
-def _verdicts(scan: Scan, truth: Truth, prediction: SlicePrediction) -> list[Verdict]:
+def _verdicts(scan: Scan, truth: SliceLabels, prediction: SlicePrediction) -> list[Verdict]:
     """The best box answers for the slice. Each further one must lie on a lesion."""
     verdicts = [(1 - prediction.probabilities[-1], False, truth.label != NO_TUMOR)]
     if len(prediction.detections) > 1 and (truth.regions or truth.label == NO_TUMOR):

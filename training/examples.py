@@ -13,7 +13,7 @@ from tumordet.core.cache import cache_folder
 from tumordet.core.files import replacing, stamp, write_file
 from tumordet.core.parallel import ordered_map
 from tumordet.datasets.labelled.fingerprints import fingerprint
-from tumordet.datasets.labelled.labels import LabelledScan, Truth
+from tumordet.datasets.labelled.labels import LabelledScan, SliceLabels
 from tumordet.datasets.prepare import Prepared, prepare
 from tumordet.datasets.scan import Scan
 
@@ -95,7 +95,7 @@ def _prepare(labelled: LabelledScan, size: int, file: Path) -> _Entry:
     return _Entry(slices=notes)
 
 
-def _draw_regions(plane: np.ndarray, scan: Scan, truth: Truth, prepared: Prepared) -> None:
+def _draw_regions(plane: np.ndarray, scan: Scan, truth: SliceLabels, prepared: Prepared) -> None:
     for number, region in enumerate(truth.regions[:_MOST_REGIONS], 1):
         if region.mask is not None:
             plane[prepared.mask_to_image(scan.orientation.apply(region.mask))] = number

@@ -23,6 +23,10 @@ _CLASSES = (
 )
 _NO_CLASS = {"unlabelled", "unlabeled", "unknown", "indeterminate", "unsure", "pred", "todo", "n_a", "na", "nan"}
 _NO_CLASS |= {"none", "null"}  # how programs write a missing value, so not taken as "no tumour"
+# "No" alone may stand for "number", "control" for a follow-up, and "normal" at the end for "normalised".
+_TUMOR_FREE_NAME = re.compile(
+    r"^normal(?![a-z])|(?<![a-z])(?<!not )(?<!non )(?:healthy|non? ?tumou?r|tumou?r ?free)(?![a-z])"
+)
 _PARTS = {
     TRAIN: re.compile(r"train(ing)?(set)?\d*"),
     VALIDATION: re.compile(r"(val|valid|validation|dev)(set)?\d*"),
@@ -48,6 +52,11 @@ def known_class(text: str) -> str | None:
     name = class_name(text)
     is_title = name == UNTYPED and "brain" in words(text)  # `brain_tumor` is what whole sets are called
     return name if name in (*TYPES, NO_TUMOR, UNTYPED) and not is_title else None
+
+
+def says_tumor_free(name: str) -> bool:
+    """Whether a file's own name says so, as `healthy_01.nii.gz` and `normal12.png` do."""
+    return bool(_TUMOR_FREE_NAME.search(" ".join(words(stem(name)))))
 
 
 def class_order(labels: Iterable[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Listing labelled sets: each data folder is read by the first layout that it has."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tumordet.core.errors import InputError
@@ -13,7 +14,6 @@ from tumordet.datasets.labelled.layouts.folders import known_folder_class, read_
 from tumordet.datasets.labelled.layouts.manifest import read_manifests
 from tumordet.datasets.labelled.layouts.via import read_via
 from tumordet.datasets.labelled.layouts.yolo import read_yolo
-from tumordet.datasets.labelled.marks import Entry
 from tumordet.datasets.labelled.names import TEST, TRAIN, VALIDATION, class_order, part_of
 from tumordet.datasets.labelled.scan_files import mask_names, scan_files
 from tumordet.datasets.labelled.tree import Tree, open_tree
@@ -25,11 +25,11 @@ _NO_LABELS = (
 )
 
 
-def _listed(tree: Tree) -> Iterator[Entry | InputError | str]:
+def _listed(tree: Tree) -> Iterator[LabelledScan | InputError | str]:
     """Labelled scans, broken labels, and the names of scans without a label."""
     layout, found = next(((read, items) for read in _LAYOUTS if (items := list(read(tree)))), (None, []))
     yield from found
-    rest = list(scan_files(tree, {path for item in found if isinstance(item, Entry) for path in item.files}))
+    rest = list(scan_files(tree, {path for item in found if isinstance(item, LabelledScan) for path in item.files}))
     scans = [item for item in rest if not isinstance(item, InputError)]
     if layout is None and not tree.only:
         yield from (item for item in rest if isinstance(item, InputError))
@@ -40,16 +40,16 @@ def _listed(tree: Tree) -> Iterator[Entry | InputError | str]:
         free = [scan for scan in scans if known_folder_class(tree, scan.name) == NO_TUMOR]
         found = list(read_folders(tree, free, []))
     yield from found
-    labelled = {item.name for item in found if isinstance(item, Entry)}
+    labelled = {item.source for item in found if isinstance(item, LabelledScan)}
     yield from (scan.name for scan in scans if scan.name not in labelled)
 
 
-def _given_folds(entries: list[Entry]) -> list[int | None]:
+def _given_folds(entries: list[LabelledScan]) -> list[int | None]:
     """Numbered folds count from 1. Of named parts the test part is fold 1, or the validation part if there is none."""
-    parts = [part_of(entry.name) if entry.part is None else entry.part for entry in entries]
+    parts = [part_of(entry.source) if entry.part is None else entry.part for entry in entries]
     if numbers := [part for part in parts if isinstance(part, int)]:
         if mixed := next((entry for entry in entries if isinstance(entry.part, str)), None):
-            raise InputError(mixed.files[-1], f"{mixed.name} is in {mixed.part!r}, where other folds are numbers")
+            raise InputError(mixed.files[-1], f"{mixed.source} is in {mixed.part!r}, where other folds are numbers")
         return [part + (0 in numbers) if isinstance(part, int) else None for part in parts]
     if len(named := {part for part in (TEST, VALIDATION, TRAIN) if part in parts}) < 2:
         return [None] * len(parts)
@@ -75,7 +75,7 @@ def list_sets(paths: Sequence[Path | str]) -> tuple[LabelledSet, list[InputError
     for origin, path in _origins(paths).items():
         try:
             items = list(_listed(open_tree(path)))
-            entries = [item for item in items if isinstance(item, Entry)]
+            entries = [item for item in items if isinstance(item, LabelledScan)]
             if len(scans) + len(entries) > MAX_LABELLED_SCANS:
                 raise InputError(path, f"too large: the data are over the limit of {MAX_LABELLED_SCANS:,} scans")
             folds = _given_folds(entries)
@@ -85,12 +85,12 @@ def list_sets(paths: Sequence[Path | str]) -> tuple[LabelledSet, list[InputError
         broken = [item for item in items if isinstance(item, InputError)]
         problems += broken if broken or entries else [InputError(path, _NO_LABELS)]
         prefix = ""
-        while any(prefix + entry.name in scans for entry in entries):
+        while any(prefix + entry.source in scans for entry in entries):
             prefix += f"{origin}/"
         for entry, fold in zip(entries, folds, strict=True):
-            source = prefix + entry.name
-            scans[source] = LabelledScan(source, entry.label, entry.load, entry.files, entry.person, fold, origin)
-            labels.update(entry.labels)
+            source = prefix + entry.source
+            scans[source] = replace(entry, source=source, fold=fold, origin=origin)
+            labels.update(entry.classes)
         unlabelled += [prefix + item for item in items if isinstance(item, str)]
     return LabelledSet(list(scans.values()), class_order(labels), unlabelled), problems
 

@@ -10,7 +10,7 @@ import numpy as np
 from tumordet.core.errors import InputError
 from tumordet.core.parallel import ordered_map
 from tumordet.datasets.labelled.copies import LOOK, copies, look_of
-from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, LabelledScan, Truth
+from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, LabelledScan, SliceLabels
 from tumordet.datasets.labelled.reading import list_sets
 
 OUTLINE, BOX, CLASS = "With outlines", "With boxes only", "With a class only"
@@ -52,7 +52,7 @@ class Audit:
         return {name: own for name, own in self.people.items() if len({scan.fold for scan in own} - {None}) > 1}
 
 
-def _detail(truth: Truth) -> str:
+def _detail(truth: SliceLabels) -> str:
     if not truth.regions:
         return CLASS
     return BOX if any(region.mask is None for region in truth.regions) else OUTLINE

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tumordet.core.boxes import filled_box
-from tumordet.datasets.labelled.labels import NO_TUMOR, Truth
+from tumordet.datasets.labelled.labels import NO_TUMOR, SliceLabels
 from tumordet.detector.results import ScanResult
 
 
@@ -19,7 +19,7 @@ class LesionCounts:
     false: tuple[int, int]
 
 
-def count_lesions(shape: tuple[int, ...], truths: list[Truth], result: ScanResult | None) -> LesionCounts | None:
+def count_lesions(shape: tuple[int, ...], truths: list[SliceLabels], result: ScanResult | None) -> LesionCounts | None:
     """A true lesion is a 26-connected piece of the labels. It is found if a reported lesion shares a voxel with it,
     and a reported lesion that shares none is false. None for a picture, or where a tumour is not placed."""
     if shape[0] < 2 or any(truth.label != NO_TUMOR and not truth.regions for truth in truths):

@@ -8,7 +8,7 @@ import pytest
 
 from support.baselines import LABELS, QUICK, SPACING, synthetic_head, synthetic_set, train
 from tumordet.core.errors import UsageError
-from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, LabelledScan, LabelledSet, Truth
+from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, LabelledScan, LabelledSet, SliceLabels
 from tumordet.datasets.scan import Scan
 from tumordet.detector import Detector
 from tumordet.detector.results import INDETERMINATE
@@ -74,7 +74,7 @@ def test_without_tumour_free_scans_it_never_answers_no_tumor(tmp_path):
 def test_tumours_of_no_given_type_are_left_out_of_a_model_with_types(tmp_path):
     typed = synthetic_set(LABELS[:2], 4)
     scan = synthetic_head("glioma", 50)[0]
-    untyped = LabelledScan("untyped", UNTYPED, lambda: (scan, [Truth(0, UNTYPED)]), (), person="untyped")
+    untyped = LabelledScan("untyped", UNTYPED, lambda: (scan, [SliceLabels(0, UNTYPED)]), (), person="untyped")
     mixed = LabelledSet([*typed.scans, untyped], typed.classes, [])
     folders = [train(tmp_path / name, "fuzzy-elm", labelled=one) for name, one in (("a", typed), ("b", mixed))]
     assert len({(folder / "learner.safetensors").read_bytes() for folder in folders}) == 1

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import torch
 
-from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan, LabelledSet, Truth
+from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan, LabelledSet, SliceLabels
 from tumordet.datasets.labelled.names import class_order
 from tumordet.datasets.scan import Scan
 from tumordet.training.cross_validation import CrossValidation
@@ -42,7 +42,7 @@ def synthetic_head(label, seed):
 def synthetic_set(labels=LABELS, each=12):
     def labelled(label, seed):
         scan = synthetic_head(label, seed)[0]
-        return LabelledScan(scan.source, label, lambda: (scan, [Truth(0, label)]), (), person=scan.source)
+        return LabelledScan(scan.source, label, lambda: (scan, [SliceLabels(0, label)]), (), person=scan.source)
 
     return LabelledSet([labelled(label, seed) for label in labels for seed in range(each)], class_order(labels), [])
 

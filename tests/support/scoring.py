@@ -7,7 +7,7 @@ import numpy as np
 
 from support.fakes import CLASSES, fake_detector, head
 from tumordet.core.files import write_file
-from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan, LabelledSet, Region, Truth
+from tumordet.datasets.labelled.labels import NO_TUMOR, Annotation, LabelledScan, LabelledSet, SliceLabels
 from tumordet.datasets.labelled.reading import read_sets
 from tumordet.datasets.scan import Scan
 from tumordet.detector.result_files import write_results
@@ -39,7 +39,7 @@ def filled(box):
 
 def truth(label="glioma", boxes=(BOX,), masks=True, index=0):
     boxes = () if label == NO_TUMOR else boxes
-    return Truth(index, label, tuple(Region(label, box, filled(box) if masks else None) for box in boxes))
+    return SliceLabels(index, label, tuple(Annotation(label, box, filled(box) if masks else None) for box in boxes))
 
 
 def finding(label="glioma", box=BOX, score=0.9, share=1.0, masks=True, lesion=None):
@@ -66,7 +66,7 @@ def answer(label="glioma", probability=0.9, findings=None, classes=CLASSES, inde
 
 @dataclass
 class Case:
-    """One scan: a Truth and a SliceResult, or lists of them. A string as the answer is the model's error."""
+    """One scan: a SliceLabels and a SliceResult, or lists of them. A string as the answer is the model's error."""
 
     truths: object
     answers: object

@@ -8,15 +8,15 @@ import numpy as np
 
 from tumordet.core.boxes import Box
 from tumordet.core.errors import InputError
-from tumordet.datasets.labelled.labels import UNTYPED
+from tumordet.datasets.labelled.labels import UNTYPED, Annotation, LabelledScan
 from tumordet.datasets.labelled.layouts.label_files import annotated, collecting, json_files
-from tumordet.datasets.labelled.marks import Entry, Mark, Shape
 from tumordet.datasets.labelled.masks import shapes
 from tumordet.datasets.labelled.names import class_name
 from tumordet.datasets.labelled.tree import Tree
+from tumordet.datasets.scan import Scan
 
 
-def _decoded(rle: dict[str, Any], shape: Shape) -> np.ndarray:
+def _decoded(rle: dict[str, Any], shape: shapes.Shape) -> np.ndarray:
     from pycocotools import mask as coco_mask
 
     counts = rle["counts"]
@@ -31,7 +31,7 @@ def _decoded(rle: dict[str, Any], shape: Shape) -> np.ndarray:
     raise ValueError("the mask's run lengths do not add up to its size")
 
 
-def _mark(annotation: dict[str, Any], image: dict[str, Any], label: str, where: str) -> Mark:
+def _mark(annotation: dict[str, Any], image: dict[str, Any], label: str, where: str) -> Annotation:
     outline, rle, outlines, box = annotation.get("segmentation"), None, [], None
     if isinstance(outline, dict):
         counts = outline["counts"]
@@ -43,15 +43,16 @@ def _mark(annotation: dict[str, Any], image: dict[str, Any], label: str, where: 
     elif bbox:
         raise ValueError("bbox needs four numbers: x, y, width and height")
     else:
-        return Mark(label, where)
+        return Annotation(label, source=where)
     listed = (int(image.get("height") or 0), int(image.get("width") or 0))
 
-    def draw(shape: Shape) -> Box | np.ndarray:
+    def draw(scan: Scan) -> Box | np.ndarray:
+        shape = scan.pixels.shape[1:]
         if all(listed) and listed != shape:
             raise ValueError(f"the picture is {shape[1]} x {shape[0]}, not {listed[1]} x {listed[0]} as listed")
         return box or (_decoded(rle, shape) if rle else shapes.filled(outlines, shape))
 
-    return Mark(label, where, draw)
+    return Annotation(label, source=where, draw=draw)
 
 
 def _by_id(records: list[dict[str, Any]], kind: str) -> dict[str, dict[str, Any]]:
@@ -62,10 +63,10 @@ def _by_id(records: list[dict[str, Any]], kind: str) -> dict[str, dict[str, Any]
     return found
 
 
-def _read(tree: Tree, name: str, coco: Any, problems: list[InputError]) -> Iterator[tuple[str, str, list[Mark]]]:
+def _read(tree: Tree, name: str, coco: Any, problems: list[InputError]) -> Iterator[tuple[str, str, list[Annotation]]]:
     path = tree.path(name)
     images, categories = _by_id(coco["images"], "images"), _by_id(coco["categories"], "categories")
-    marks: dict[str, list[Mark]] = defaultdict(list)
+    marks: dict[str, list[Annotation]] = defaultdict(list)
     for number, annotation in enumerate(coco["annotations"], 1):
         with collecting(where := f"{path}, annotation {number}", problems):
             image, category = str(annotation["image_id"]), str(annotation["category_id"])
@@ -81,9 +82,9 @@ def _read(tree: Tree, name: str, coco: Any, problems: list[InputError]) -> Itera
             yield tree.locate(images[image]["file_name"], name, where), name, marks[image]
 
 
-def read_coco(tree: Tree) -> Iterator[Entry | InputError]:
+def read_coco(tree: Tree) -> Iterator[LabelledScan | InputError]:
     problems: list[InputError] = []
-    found: list[tuple[str, str, list[Mark]]] = []
+    found: list[tuple[str, str, list[Annotation]]] = []
     for file in json_files(tree, "file_name"):
         if isinstance(file, InputError):
             problems.append(file)

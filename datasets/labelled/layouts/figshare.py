@@ -7,8 +7,7 @@ from pathlib import Path
 
 from tumordet.core.errors import InputError
 from tumordet.datasets.formats.matlab import FIGSHARE_FOLDS, read_figshare, read_variable
-from tumordet.datasets.labelled.labels import Truth
-from tumordet.datasets.labelled.marks import Entry
+from tumordet.datasets.labelled.labels import LabelledScan, SliceLabels
 from tumordet.datasets.labelled.masks.values import region_of
 from tumordet.datasets.labelled.memo import remembered
 from tumordet.datasets.labelled.names import stem
@@ -21,11 +20,11 @@ def person_of(patient_id: str) -> str | None:
     return re.sub(r"(?<=[0-9])[A-Za-z]$", "", patient_id) or None
 
 
-def _load(path: Path) -> tuple[Scan, list[Truth]]:
+def _load(path: Path) -> tuple[Scan, list[SliceLabels]]:
     scan, mask, label, _ = read_figshare(path)
     if not mask.any():
         raise InputError(path, f"the label is {label}, but the mask is empty")
-    return scan, [Truth(0, label, (region_of(mask, label),))]
+    return scan, [SliceLabels(0, label, (region_of(mask, label),))]
 
 
 def _official_folds(path: Path) -> dict[str, int]:
@@ -36,7 +35,7 @@ def _official_folds(path: Path) -> dict[str, int]:
     return {str(number): int(fold) for number, fold in enumerate(folds, 1)}
 
 
-def read_slices(tree: Tree) -> Iterator[Entry | InputError]:
+def read_slices(tree: Tree) -> Iterator[LabelledScan | InputError]:
     names = [name for name in tree.label_files(".mat") if re.fullmatch("[0-9]+", stem(name))]
     names.sort(key=lambda name: int(stem(name)))
     given = tree.named(FIGSHARE_FOLDS) if names else []
@@ -48,4 +47,12 @@ def read_slices(tree: Tree) -> Iterator[Entry | InputError]:
             yield fact
         else:
             label, patient_id = fact.tolist()
-            yield Entry(name, (label,), partial(_load, path), (path,), person_of(patient_id), folds.get(stem(name)))
+            yield LabelledScan(
+                name,
+                label,
+                partial(_load, path),
+                (path,),
+                person_of(patient_id),
+                part=folds.get(stem(name)),
+                classes=(label,),
+            )

@@ -7,10 +7,10 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from tumordet.core.errors import InputError
-from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
-from tumordet.datasets.labelled.marks import Entry, Mark, marked
+from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, Annotation, LabelledScan
+from tumordet.datasets.labelled.loading import labelled_scan
 from tumordet.datasets.labelled.masks.files import mask_mark, masks_filled
-from tumordet.datasets.labelled.names import class_name, known_class, part_name
+from tumordet.datasets.labelled.names import class_name, known_class, part_name, says_tumor_free
 from tumordet.datasets.labelled.pairing import case_folder, is_contrast_t1, pair_key, without_roles
 from tumordet.datasets.labelled.scan_files import ScanFile
 from tumordet.datasets.labelled.tree import Tree
@@ -90,7 +90,7 @@ def people_by_folder(names: list[str]) -> dict[str, str | None]:
     return cases if len(set(cases.values()) - {None}) >= _FEWEST_CASES else dict.fromkeys(names)
 
 
-def read_folders(tree: Tree, scans: list[ScanFile], masks: list[str]) -> Iterator[Entry | InputError]:
+def read_folders(tree: Tree, scans: list[ScanFile], masks: list[str]) -> Iterator[LabelledScan | InputError]:
     masks_of: dict[str, list[str]] = defaultdict(list)
     for pair in _pairs(tree, scans, masks):
         if isinstance(pair, InputError):
@@ -102,6 +102,8 @@ def read_folders(tree: Tree, scans: list[ScanFile], masks: list[str]) -> Iterato
     inside = {scan.name: f"{scan.name}/file" for scan in scans if len(scan.files) > 1}
     classes = _folder_classes(tree, [inside.get(scan.name, scan.name) for scan in scans], any_name=not masks)
     people = people_by_folder([scan.name for scan in scans])
+    # A tumour in one scan with such a name shows that the names mean something else in this set.
+    by_name = not any(filled[mask] is True for name, own in masks_of.items() if says_tumor_free(name) for mask in own)
     for scan in scans:
         label, own = classes[inside.get(scan.name, scan.name)], [*masks_of[scan.name], *scan.segmentations]
         if errors := [error for mask in own if isinstance(error := filled[mask], InputError)]:
@@ -112,8 +114,14 @@ def read_folders(tree: Tree, scans: list[ScanFile], masks: list[str]) -> Iterato
             mask_mark(tree.path(mask), typed or (UNTYPED if filled[mask] else NO_TUMOR), str(tree.path(mask)))
             for mask in own
         ]
+        if (
+            not marks
+            and by_name
+            and says_tumor_free(scan.name)
+            and label in (None, UNTYPED if scan.is_volume else None)
+        ):
+            label = NO_TUMOR
         if not marks and label and (label == NO_TUMOR or not scan.is_volume):
-            marks = [Mark(label, str(tree.path(scan.name)))]
+            marks = [Annotation(label, source=str(tree.path(scan.name)))]
         if marks:
-            files = (*scan.files, *map(tree.path, own))
-            yield marked(scan.name, scan.read, files, marks, scan.person or people[scan.name])
+            yield labelled_scan(scan, marks, [*map(tree.path, own)], scan.person or people[scan.name])

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from tumordet.core.errors import InputError
-from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
+from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, Annotation, LabelledScan
 from tumordet.datasets.labelled.layouts.folders import known_folder_class, people_by_folder
-from tumordet.datasets.labelled.marks import Entry, Mark, marked
+from tumordet.datasets.labelled.loading import labelled_scan
 from tumordet.datasets.labelled.names import part_name, part_of, stem
 from tumordet.datasets.labelled.scan_files import scan_file
 from tumordet.datasets.labelled.tree import Tree
@@ -61,7 +61,7 @@ def collecting(where: str, problems: list[InputError]) -> Iterator[None]:
         problems.append(InputError(where, f"is not laid out as the format has it ({error})"))
 
 
-def annotated(tree: Tree, found: Sequence[tuple[str, str, list[Mark]]]) -> Iterator[Entry | InputError]:
+def annotated(tree: Tree, found: Sequence[tuple[str, str, list[Annotation]]]) -> Iterator[LabelledScan | InputError]:
     """Entries for (scan, file of labels, marks). A class folder gives a type to marks that have none."""
     labelled_in: dict[str, str] = {}
     people = people_by_folder([name for name, _, _ in found])
@@ -75,4 +75,4 @@ def annotated(tree: Tree, found: Sequence[tuple[str, str, list[Mark]]]) -> Itera
             marks = [replace(mark, label=folder) if mark.label == UNTYPED else mark for mark in marks]
         scan = scan_file(tree, name)
         part = part_of(name) or part_name(stem(labels) if labels.lower().endswith(".json") else "") or part_of(labels)
-        yield marked(name, scan.read, (*scan.files, tree.path(labels)), marks, scan.person or people[name], part)
+        yield labelled_scan(scan, marks, [tree.path(labels)], scan.person or people[name], part)

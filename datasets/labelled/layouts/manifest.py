@@ -9,10 +9,10 @@ from pathlib import Path
 from tumordet.core.boxes import Box
 from tumordet.core.errors import InputError
 from tumordet.core.folders import natural_key
-from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
+from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, Annotation, LabelledScan
 from tumordet.datasets.labelled.layouts.label_files import collecting
 from tumordet.datasets.labelled.layouts.table import read_table
-from tumordet.datasets.labelled.marks import Entry, Mark, marked
+from tumordet.datasets.labelled.loading import labelled_scan
 from tumordet.datasets.labelled.masks import shapes
 from tumordet.datasets.labelled.masks.files import mask_mark, masks_filled
 from tumordet.datasets.labelled.names import class_name, part_name, part_of, stem
@@ -98,17 +98,17 @@ def _rows(tree: Tree, problems: list[InputError]) -> Iterator[_Row]:
                     yield _row(tree, name, *record)
 
 
-def _mark(row: _Row, filled: bool | InputError | None) -> Mark | None:
+def _mark(row: _Row, filled: bool | InputError | None) -> Annotation | None:
     if isinstance(filled, InputError):
         raise InputError(row.where, str(filled))
     if row.mask:
         return mask_mark(row.mask, row.label or (UNTYPED if filled else NO_TUMOR), row.where, row.index)
     if box := row.box:
-        return Mark(row.label or UNTYPED, row.where, lambda _: box, index=row.index)
-    return Mark(row.label, row.where, index=row.index) if row.label else None
+        return Annotation(row.label or UNTYPED, source=row.where, draw=lambda _: box, index=row.index)
+    return Annotation(row.label, source=row.where, index=row.index) if row.label else None
 
 
-def _entry(tree: Tree, rows: list[_Row], marks: list[Mark]) -> Entry:
+def _entry(tree: Tree, rows: list[_Row], marks: list[Annotation]) -> LabelledScan:
     first = rows[0]
     person = next((row.person for row in rows if row.person), None)
     part = next((row.part for row in rows if row.part is not None), None)
@@ -118,13 +118,13 @@ def _entry(tree: Tree, rows: list[_Row], marks: list[Mark]) -> Entry:
         if row.person not in (None, person) or row.part not in (None, part):
             raise InputError(row.where, f"an earlier row gives {row.scan} another patient or fold")
     scan = scan_file(tree, first.scan)
-    files = (*scan.files, *(row.mask for row in rows if row.mask), tree.path(first.manifest))
+    files = (*(row.mask for row in rows if row.mask), tree.path(first.manifest))
     if part is None:
         part = part_name(stem(first.manifest)) or part_of(first.scan)
-    return marked(first.scan, scan.read, files, marks, person or scan.person, part)
+    return labelled_scan(scan, marks, files, person, part)
 
 
-def read_manifests(tree: Tree) -> Iterator[Entry | InputError]:
+def read_manifests(tree: Tree) -> Iterator[LabelledScan | InputError]:
     problems: list[InputError] = []
     rows = list(_rows(tree, problems))
     unnamed = [row.mask for row in rows if row.mask and not row.label]

@@ -1,13 +1,11 @@
 """JSON from the VGG Image Annotator, versions 1 and 2: exported annotations or a saved project."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 from tumordet.core.errors import InputError
-from tumordet.datasets.labelled.labels import UNTYPED
+from tumordet.datasets.labelled.labels import UNTYPED, Annotation, LabelledScan
 from tumordet.datasets.labelled.layouts.label_files import LABEL_HEADINGS, annotated, collecting, json_files
-from tumordet.datasets.labelled.marks import Entry, Mark
 from tumordet.datasets.labelled.masks import shapes
 from tumordet.datasets.labelled.names import class_name, known_class, words
 from tumordet.datasets.labelled.tree import Tree
@@ -28,16 +26,16 @@ def _label(attributes: dict[str, Any] | None) -> str | None:
     return next(iter(labels), None)
 
 
-def _mark(shape: dict[str, Any], label: str, where: str) -> Mark:
+def _mark(shape: dict[str, Any], label: str, where: str) -> Annotation:
     def read(*keys: str) -> list[float]:
         return shapes.numbers([shape[key] for key in keys])
 
     match shape["name"]:
         case "point":
-            return Mark(label, where)
+            return Annotation(label, source=where)
         case "rect":
             box = shapes.box(*read("x", "y", "width", "height"))
-            return Mark(label, where, lambda _: box)
+            return Annotation(label, source=where, draw=lambda _: box)
         case "circle":
             outline = shapes.ellipse(*read("cx", "cy", "r", "r"))
         case "ellipse":
@@ -49,10 +47,10 @@ def _mark(shape: dict[str, Any], label: str, where: str) -> Mark:
             outline = shapes.corners([value for point in zip(xs, ys, strict=True) for value in point])
         case other:
             raise ValueError(f"{other!r} is not one of VIA's shapes")
-    return Mark(label, where, partial(shapes.filled, [outline]))
+    return Annotation(label, source=where, draw=lambda scan: shapes.filled([outline], scan.pixels.shape[1:]))
 
 
-def _marks(picture: dict[str, Any], where: str, problems: list[InputError]) -> list[Mark]:
+def _marks(picture: dict[str, Any], where: str, problems: list[InputError]) -> list[Annotation]:
     regions, whole = picture["regions"], _label(picture.get("file_attributes"))
     marks = []
     for number, region in enumerate(regions.values() if isinstance(regions, dict) else regions, 1):
@@ -61,10 +59,10 @@ def _marks(picture: dict[str, Any], where: str, problems: list[InputError]) -> l
             label = (whole if label in (None, UNTYPED) else label) or UNTYPED
             marks.append(_mark(region["shape_attributes"], label, place))
     # VIA lists every picture that was added, so one without regions is unlabelled unless it was given a class.
-    return marks or ([Mark(whole, where)] if whole else [])
+    return marks or ([Annotation(whole, source=where)] if whole else [])
 
 
-def read_via(tree: Tree) -> Iterator[Entry | InputError]:
+def read_via(tree: Tree) -> Iterator[LabelledScan | InputError]:
     problems: list[InputError] = []
     found = []
     for file in json_files(tree, "(?:shape|file)_attributes"):

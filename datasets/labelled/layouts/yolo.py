@@ -10,12 +10,12 @@ import yaml
 
 from tumordet.core.boxes import Box
 from tumordet.core.errors import InputError
-from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
+from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, Annotation, LabelledScan
 from tumordet.datasets.labelled.layouts.label_files import annotated, collecting, read_text
-from tumordet.datasets.labelled.marks import Entry, Mark, Shape
 from tumordet.datasets.labelled.masks import shapes
 from tumordet.datasets.labelled.names import class_name, part_name, stem
 from tumordet.datasets.labelled.tree import PICTURES, Tree
+from tumordet.datasets.scan import Scan
 
 _SLACK = 0.01  # exporters round coordinates to a little outside the picture
 _LINE = re.compile(r"^\s*[0-9.]+([ \t,;]+[-+.0-9e]+){4}", re.MULTILINE)
@@ -46,7 +46,7 @@ def _class_names(tree: Tree, problems: list[InputError]) -> tuple[str | None, di
     return None, {}
 
 
-def _mark(line: str, names: dict[int, str], where: str) -> Mark:
+def _mark(line: str, names: dict[int, str], where: str) -> Annotation:
     if "," in line:
         raise ValueError("has a comma; YOLO's numbers have decimal points, and spaces between them")
     number, *values = shapes.numbers(line.split())
@@ -64,11 +64,12 @@ def _mark(line: str, names: dict[int, str], where: str) -> Mark:
     else:
         points = shapes.corners(values)
 
-    def draw(shape: Shape) -> Box | np.ndarray:
+    def draw(scan: Scan) -> Box | np.ndarray:
+        shape = scan.pixels.shape[1:]
         pixels = points * shape[::-1]
         return tuple(pixels.ravel().tolist()) if len(pixels) == 2 else shapes.filled([pixels], shape)
 
-    return Mark(class_name(names.get(int(number), "")) or UNTYPED, where, draw)
+    return Annotation(class_name(names.get(int(number), "")) or UNTYPED, source=where, draw=draw)
 
 
 def _listed_parts(tree: Tree, lists: list[str]) -> dict[str, str]:
@@ -77,7 +78,7 @@ def _listed_parts(tree: Tree, lists: list[str]) -> dict[str, str]:
     return {stem(line.strip().replace("\\", "/")): part for line, name in lines if (part := part_name(stem(name)))}
 
 
-def read_yolo(tree: Tree) -> Iterator[Entry | InputError]:
+def read_yolo(tree: Tree) -> Iterator[LabelledScan | InputError]:
     pictures = {_key(name): name for name in tree.named(*PICTURES)}
     paired = {name: pictures[_key(name)] for name in tree.named(".txt") if _key(name) in pictures}
     if not any(_in_labels_folder(name) or _LINE.search(read_text(tree.path(name))) for name in paired):
@@ -92,7 +93,7 @@ def read_yolo(tree: Tree) -> Iterator[Entry | InputError]:
     for name, picture in paired.items():
         with collecting(str(path := tree.path(name)), problems):
             lines = {at: line for at, line in enumerate(read_text(path).splitlines(), 1) if line.strip()}
-            marks = [] if lines else [Mark(NO_TUMOR, str(path))]  # an empty file is how YOLO says "nothing here"
+            marks = [] if lines else [Annotation(NO_TUMOR, source=str(path))]  # YOLO's "nothing here"
             for at, line in lines.items():
                 with collecting(where := f"{path}, line {at}", problems):
                     marks.append(_mark(line, names, where))
@@ -101,6 +102,6 @@ def read_yolo(tree: Tree) -> Iterator[Entry | InputError]:
     yield from problems
     parts, shared = _listed_parts(tree, lists), (tree.path(names_file),) if names_file else ()
     for entry in annotated(tree, found):
-        if isinstance(entry, Entry):
-            entry = replace(entry, files=entry.files + shared, part=entry.part or parts.get(stem(entry.name)))
+        if isinstance(entry, LabelledScan):
+            entry = replace(entry, files=entry.files + shared, part=entry.part or parts.get(stem(entry.source)))
         yield entry

@@ -9,7 +9,7 @@ from tumordet.core.errors import InputError
 from tumordet.core.limits import shape_text
 from tumordet.datasets.formats.identify import kind_of
 from tumordet.datasets.formats.pictures import read_pages
-from tumordet.datasets.labelled.marks import Mark
+from tumordet.datasets.labelled.labels import Annotation
 from tumordet.datasets.labelled.masks.alignment import aligned
 from tumordet.datasets.labelled.masks.values import binary
 from tumordet.datasets.labelled.memo import remembered
@@ -61,8 +61,8 @@ def _over(path: Path, scan: Scan) -> np.ndarray:
     return planes
 
 
-def mask_mark(path: Path, label: str, where: str, index: int | None = None) -> Mark:
-    return Mark(label, where, mask=partial(_over, path), index=index)
+def mask_mark(path: Path, label: str, where: str, index: int | None = None) -> Annotation:
+    return Annotation(label, source=where, draw=partial(_over, path), index=index)
 
 
 def masks_filled(paths: list[Path]) -> list[bool | InputError]:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from tumordet.core.boxes import Box
-from tumordet.datasets.labelled.marks import Shape
 
+Shape = tuple[int, ...]  # rows, columns
 _FARTHEST = 1e6
 
 

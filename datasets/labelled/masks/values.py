@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from tumordet.core.boxes import box_of
-from tumordet.datasets.labelled.labels import Region
+from tumordet.datasets.labelled.labels import Annotation
 
 HIGHEST_LABEL = 15  # whole numbers up to this are labels, as in 0/1 or BraTS' 0/1/2/4, not grey levels
 _JOIN = np.ones((5, 5), np.uint8)  # pieces up to four pixels apart are one lesion
@@ -20,11 +20,11 @@ def binary(values: np.ndarray) -> np.ndarray:
     return values >= plane[flat & (plane >= peak / 8)].min(initial=peak) / 2
 
 
-def region_of(mask: np.ndarray, label: str) -> Region:
-    return Region(label, box_of(mask), mask)
+def region_of(mask: np.ndarray, label: str) -> Annotation:
+    return Annotation(label, box_of(mask), mask)
 
 
-def lesions_of(mask: np.ndarray, label: str) -> list[Region]:
+def lesions_of(mask: np.ndarray, label: str) -> list[Annotation]:
     """One region for each separate patch of a slice's mask."""
     if not mask.any():
         return []

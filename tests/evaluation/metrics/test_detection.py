@@ -1,7 +1,7 @@
 import pytest
 
 from support.scoring import BOX, ELSEWHERE, Case, answer, filled, finding, pooled, truth, values
-from tumordet.datasets.labelled.labels import NO_TUMOR, Region, Truth
+from tumordet.datasets.labelled.labels import NO_TUMOR, Annotation, SliceLabels
 
 HALF = (20, 10, 30, 20)  # of BOX: IoU 0.5, Dice 2/3
 LARGE = (0, 0, 150, 110)
@@ -77,7 +77,7 @@ def test_each_box_source_has_its_share_of_the_findings(tmp_path):
 
 
 def test_the_heat_peak_is_x_then_y_and_must_be_in_the_mask(tmp_path):
-    notched = Truth(0, "glioma", (Region("glioma", BOX, filled(HALF)),))
+    notched = SliceLabels(0, "glioma", (Annotation("glioma", BOX, filled(HALF)),))
     peaks = [(notched, (25.5, 12.5)), (notched, (12.5, 25.5)), (notched, (35, 12)), (truth(masks=False), (35, 12))]
     inside = pooled(tmp_path, [Case(one, answer(heat_peak=peak)) for one, peak in peaks]).by_slice["heat_peak_inside"]
     assert (inside.count, inside.n) == (2, 4)

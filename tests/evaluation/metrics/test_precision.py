@@ -20,7 +20,7 @@ from support.scoring import (
     truth,
     values,
 )
-from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, Region, Truth
+from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, Annotation, SliceLabels
 from tumordet.detector.results import Rle
 from tumordet.evaluation.metrics.estimates import Sample
 from tumordet.evaluation.metrics.precision import map_metrics
@@ -38,7 +38,7 @@ def random_case(random):
     def region(box):
         mask = filled(box)
         mask[box[1] : box[1] + 4, box[0] : box[0] + 9] = False
-        return Region(str(random.choice(CLASSES[:2])), box, mask)
+        return Annotation(str(random.choice(CLASSES[:2])), box, mask)
 
     side = random.choice([16, 33, 60, 100])
     places = [near((8, 6, 8 + side, 6 + side)) for _ in range(3)] + [ELSEWHERE]
@@ -49,7 +49,7 @@ def random_case(random):
     ]
     findings = [finding(label, box, 2 * score, share=0.5) for label, box, score in guesses[:2]]
     result = answer(findings=findings, candidates=[candidate(*guess) for guess in guesses[2:]])
-    return Case(Truth(0, regions[0].label if regions else NO_TUMOR, regions), result), guesses
+    return Case(SliceLabels(0, regions[0].label if regions else NO_TUMOR, regions), result), guesses
 
 
 def coco_metrics(scenes, kind):
