@@ -1,17 +1,30 @@
 """Writing files so that a crash or a full disk leaves no half of one, and noticing that one has changed."""
 
 import hashlib
+import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+from tumordet.core.errors import InputError
+from tumordet.core.messages.inference import Output
+
+
+def make_output_folder(folder: Path) -> None:
+    """Create the folder if need be, and make sure that files can be written in it, before any work is spent."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder, prefix=".").close()
+    except OSError as error:
+        raise InputError(folder, Output.READ_ONLY(reason=error.strerror)) from error
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden sibling with the same suffix, which takes the place of `path` once the block has succeeded."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex[:12]}{''.join(path.suffixes[-2:])}")
+    draft = path.with_name(f".{uuid.uuid4().hex[:12]}{''.join(path.suffixes[-2:])[-40:]}")
     try:
         yield draft
         draft.replace(path)
@@ -23,6 +36,11 @@ def write_file(path: Path, content: bytes | str) -> None:
     """Write all of `content` (text as UTF-8), or nothing."""
     with replacing(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def file_digest(path: Path, algorithm: str = "sha256") -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False)).hexdigest()
 
 
 def file_state(path: Path) -> tuple[int, int, int]:
