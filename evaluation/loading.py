@@ -9,6 +9,8 @@ import numpy as np
 
 from tumordet.core.errors import InputError, UsageError
 from tumordet.core.files import write_file
+from tumordet.core.messages.runs import Runs
+from tumordet.core.remote import Location, fetch_folder, locate
 from tumordet.datasets.labelled.folds import FOLDS, Split
 from tumordet.datasets.labelled.labels import LabelledSet
 from tumordet.detector import Detector
@@ -25,14 +27,14 @@ def is_run(folder: Path) -> bool:
     return (folder / RUN_FILE).exists()
 
 
-def data_of(folders: list[Path]) -> list[Path]:
+def data_of(folders: list[Path]) -> list[Location]:
     """The data that the runs among these folders were trained and tested on."""
-    paths = list(dict.fromkeys(Path(path) for folder in folders if is_run(folder) for path in read_run(folder).data))
+    paths = list(dict.fromkeys(locate(path) for folder in folders if is_run(folder) for path in read_run(folder).data))
     if not paths:
         raise UsageError(f"{folders[0]} does not say where its labelled scans are: give them with --data")
     for path in paths:
-        if not path.exists():
-            raise InputError(path, "the run's data are no longer here: say where they are with --data")
+        if isinstance(path, Path) and not path.exists():
+            raise InputError(path, Runs.DATA_MOVED())
     return paths
 
 
@@ -52,8 +54,8 @@ def find_predictions(folder: Path) -> Predictions:
     if (folder / KEPT).is_file():
         return Predictions(name, [Part(folder / KEPT, fingerprints=_fingerprints(folder))])
     if not folder.is_dir():
-        raise InputError(folder, "no such folder")
-    raise InputError(folder, f"has no {RUN_FILE}, fold<K>.json.gz or {KEPT}; to score a model, give it as --model")
+        raise InputError(folder, Runs.NO_FOLDER())
+    raise InputError(folder, Runs.NO_PREDICTIONS())
 
 
 def _of_run(folder: Path, name: str) -> Predictions:
@@ -67,7 +69,7 @@ def _of_run(folder: Path, name: str) -> Predictions:
         else:
             missing.append(fold)
     if not parts:
-        raise InputError(folder, "no fold has finished; to score a model on other scans, give it as --model")
+        raise InputError(folder, Runs.NO_FOLD_FINISHED())
     return Predictions(name, parts, run.split, missing)
 
 
@@ -77,12 +79,13 @@ def _fingerprints(folder: Path) -> np.ndarray | None:
     try:
         return np.load(folder / FINGERPRINTS)
     except (ValueError, EOFError) as error:
-        raise InputError(folder / FINGERPRINTS, "damaged") from error
+        raise InputError(folder / FINGERPRINTS, Runs.DAMAGED()) from error
 
 
-def predict(model: str, labelled: LabelledSet, out: Path, advance: Callable[[], None]) -> Predictions:
+def predict(model: Location | str, labelled: LabelledSet, out: Path, advance: Callable[[], None]) -> Predictions:
     """Keep the model's predictions and fingerprints in `out`, where `find_predictions` finds them again."""
-    detector = Detector.load(model)
+    folder = fetch_folder(model)
+    detector = Detector.load(folder)
 
     def results() -> Iterator[ScanResult]:
         for result in detector.predict_labelled(labelled.scans):
@@ -90,7 +93,7 @@ def predict(model: str, labelled: LabelledSet, out: Path, advance: Callable[[], 
             yield result
 
     write_results(out / KEPT, detector.info, results())
-    fingerprints = find_model(model) / FINGERPRINTS
+    fingerprints = find_model(folder) / FINGERPRINTS
     if fingerprints.is_file():
         write_file(out / FINGERPRINTS, fingerprints.read_bytes())
     else:

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from tumordet.core.errors import UsageError
-from tumordet.core.files import write_file
 from tumordet.tools.cli import run
 
 if TYPE_CHECKING:
@@ -21,15 +19,19 @@ FAILURES_SHOWN = 20
 
 def command(
     runs: Annotated[
-        list[Path] | None,
+        list[str] | None,
         typer.Argument(metavar="RUN", help="A training run or a folder of predictions; two are compared."),
     ] = None,
     data: Annotated[
-        list[Path] | None, typer.Option(help="Labelled scans; repeat for several. Default: the run's own.")
+        list[str] | None,
+        typer.Option(metavar="PATH|URL", help="Labelled scans; repeat for several. Default: the run's own."),
     ] = None,
-    model: Annotated[str | None, typer.Option(metavar="DIR|bundled", help="Predict --data with this model.")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="DIR|URL|bundled", help="Predict --data with this model.")
+    ] = None,
     out: Annotated[
-        Path | None, typer.Option("--out", "-o", help="Where to write. Default: the run, or else under out/.")
+        str | None,
+        typer.Option("--out", "-o", metavar="DIR|URL", help="Where to write. Default: the run, or else under out/."),
     ] = None,
 ) -> None:
     """Score predictions against labels, and write metrics.json and report.html.
@@ -40,53 +42,29 @@ def command(
       tumordet evaluate runs/default runs/paper
       tumordet evaluate --data my_scans --model bundled -o out/mine
     """
-    from tumordet.datasets.labelled.reading import read_sets
-    from tumordet.evaluation.comparison import compare
-    from tumordet.evaluation.loading import data_of, find_predictions, is_run, predict
-    from tumordet.evaluation.metrics.groups import measure
-    from tumordet.evaluation.report import html as report
-    from tumordet.evaluation.report import summary
-    from tumordet.evaluation.scoring import Scorer
+    from tumordet.evaluation.api import METRICS, REPORT, evaluate
+    from tumordet.evaluation.metrics.groups import Metrics
+    from tumordet.evaluation.report.summary import print_comparison, print_metrics
 
-    runs = runs or []
-    if len(runs) > 2 or bool(runs) == bool(model) or (model and not data):
-        raise UsageError("give one run, two runs to compare, or --data with --model (a folder, or bundled)")
-    found = [find_predictions(folder) for folder in runs]
-    if out is None:
-        name = "-vs-".join(one.name for one in found) or "evaluation"
-        out = runs[0] if len(runs) == 1 and is_run(runs[0]) else Path("out", name)
-    labelled = read_sets(data or data_of(runs))
-    out.mkdir(parents=True, exist_ok=True)
-    if model:
-        with _progress("Predicting") as advance:
-            found = [predict(model, labelled, out, advance)]
-    with _progress("Scoring") as advance:
-        scorer = Scorer(labelled)
-        scored = [scorer.score(one, advance) for one in found]
-
-    console = Console()
-    if len(scored) == 1:
-        metrics = measure(scored[0])
-        write_file(out / "metrics.json", metrics.model_dump_json())
-        summary.print_metrics(console, metrics)
-        page, warnings = report.metrics_page(metrics, scored[0], labelled), metrics.warnings
+    with _progress() as advance:
+        done = evaluate(*runs or [], data=data, model=model, out=out, progress=advance)
+    if isinstance(done.metrics, Metrics):
+        print_metrics(Console(), done.metrics)
     else:
-        comparison = compare(*scored)
-        write_file(out / "metrics.json", comparison.model_dump_json())
-        summary.print_comparison(console, comparison)
-        page, warnings = report.comparison_page(comparison), comparison.warnings
-    write_file(out / "report.html", page)
-    typer.echo(f"Wrote {out / 'metrics.json'} and {out / 'report.html'}")
-    _finish(warnings, [failure for one in scored for failure in one.failures])
+        print_comparison(Console(), done.metrics)
+    typer.echo(f"Wrote {done.folder / METRICS} and {done.folder / REPORT}")
+    _finish(done.metrics.warnings, done.failures)
 
 
 @contextmanager
-def _progress(title: str) -> Iterator[Callable[[], None]]:
+def _progress() -> Iterator[Callable[[str], None]]:
+    """A count of scans for each stage, on a terminal only."""
     console = Console(stderr=True)
-    columns = (TextColumn(title), BarColumn(), TextColumn("{task.completed:,} scans"), TimeElapsedColumn())
+    counts = TextColumn("{task.completed:,} scans")
+    columns = (TextColumn("{task.description}"), BarColumn(), counts, TimeElapsedColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task(title, total=None)
-        yield lambda: progress.advance(task)
+        task_of = cache(lambda stage: progress.add_task(stage, total=None))
+        yield lambda stage: progress.advance(task_of(stage))
 
 
 def _finish(warnings: list[str], failures: list[Failure]) -> None:
