@@ -9,21 +9,27 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from tumordet.core.boxes import Box
 from tumordet.core.errors import InputError
 from tumordet.core.files import write_file
+from tumordet.core.messages import Message
+from tumordet.core.messages.answers import ModelError
 from tumordet.datasets.scan import Slice
 from tumordet.detector.results import BoxSource, ModelInfo
 from tumordet.detector.stages import Stage
+from tumordet.detector.volume.calibration import VolumeCalibration
 
 BUNDLED = Path(__file__).parent / "bundled"
 MANIFEST = "model.json"
 FINGERPRINTS = "fingerprints.npy"
 FINDING_FROM = 0.5
+CANDIDATE_FROM = 0.05
 
-Detail = Literal["findings", "evaluation", "pictures"]
+# How much a model is asked for. Each adds to the one before: boxes from FINDING_FROM; boxes from CANDIDATE_FROM;
+# all boxes, the proposals and a heat map; the stages to draw.
+Detail = Literal["findings", "candidates", "evaluation", "pictures"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class SlicePrediction:
 
     probabilities: np.ndarray  # (classes + 1,), no_tumor last
     detections: list[Detection] = field(default_factory=list)  # best first
-    doubt: str | None = None  # why this answer cannot be trusted, whatever its probabilities
+    doubt: Message | str | None = None  # why this answer cannot be trusted, whatever its probabilities
     proposals: list[Box] = field(default_factory=list)  # from detail "evaluation": ranked
     heat: np.ndarray | None = None  # from detail "evaluation": Grad-CAM, 0 to 1, the size of the slice
     stages: dict[str, Stage] = field(default_factory=dict)  # with detail "pictures": by title, in order
@@ -65,6 +71,8 @@ class Manifest(BaseModel):
     kind: str
     classes: list[str]
     settings: dict[str, Any]  # the kind's own: preprocessing and calibration
+    # Left out where there is none, so that the digest of a model without it stays what it was.
+    volumes: VolumeCalibration | None = Field(None, exclude_if=lambda value: value is None)
     recipe: dict[str, Any] = {}  # the resolved config
     training: dict[str, Any] = {}
     files: dict[str, str] = {}  # the SHA-256 of every other file in the folder
@@ -99,9 +107,9 @@ def find_model(path: Path | str | None) -> Path:
     path = Path(path)
     found = [hit.parent for place in (".", "model", "*/model") for hit in sorted(path.glob(f"{place}/{MANIFEST}"))]
     if len(found) > 1:
-        raise InputError(path, f"holds several models; choose one of {', '.join(map(str, found))}")
+        raise InputError(path, ModelError.SEVERAL(folders=tuple(found)))
     if not found:
-        raise InputError(path, f"not a model folder: it has no {MANIFEST}")
+        raise InputError(path, ModelError.NO_MANIFEST(manifest=MANIFEST))
     return found[0]
 
 
@@ -110,11 +118,11 @@ def _checked(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(error.filename, f"cannot be read ({error.strerror})") from error
+        raise InputError(error.filename, ModelError.UNREADABLE(reason=error.strerror)) from error
     except ValidationError as error:
         first = error.errors()[0]
         cause = ": ".join([*map(str, first["loc"]), first["msg"]])
-        raise InputError(folder / MANIFEST, f"damaged, or from a later tumordet ({cause})") from error
+        raise InputError(folder / MANIFEST, ModelError.INVALID(cause=cause)) from error
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -123,7 +131,7 @@ def read_manifest(folder: Path) -> Manifest:
         manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
         for name, digest in manifest.files.items():
             if _sha256(folder / name) != digest:
-                raise InputError(folder / name, f"damaged: its checksum is not the one in {MANIFEST}")
+                raise InputError(folder / name, ModelError.CHECKSUM(manifest=MANIFEST))
     return manifest
 
 
@@ -131,4 +139,4 @@ def open_model(folder: Path, manifest: Manifest) -> SliceModel:
     for entry in metadata.entry_points(group="tumordet.models", name=manifest.kind):
         with _checked(folder):
             return entry.load()(folder, manifest)
-    raise InputError(folder, f"no installed package reads models of kind {manifest.kind!r}")
+    raise InputError(folder, ModelError.UNKNOWN_KIND(kind=manifest.kind))

@@ -1,24 +1,34 @@
 """The one predictor, behind the command line, the Python API, the server and cross-validation."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from tumordet.core.errors import InputError
+from tumordet.core.errors import InputError, UsageError
 from tumordet.core.parallel import ordered_map
 from tumordet.datasets.labelled.labels import LabelledScan
 from tumordet.datasets.reading import read_scan
 from tumordet.datasets.scan import Scan
-from tumordet.detector.model import Detail, SliceModel, SlicePrediction, find_model, open_model, read_manifest
-from tumordet.detector.results import ModelInfo, ScanResult, SliceResult
-from tumordet.detector.scan_answer import answer_scan
+from tumordet.detector.model import (
+    CANDIDATE_FROM,
+    FINDING_FROM,
+    Detail,
+    SliceModel,
+    find_model,
+    open_model,
+    read_manifest,
+)
+from tumordet.detector.results import ModelInfo, ScanResult
+from tumordet.detector.scan_answer import answer_picture, qualify, unread
 from tumordet.detector.slice_answer import answer_slice
 from tumordet.detector.stages import Stage
-
-_AIR_BELOW = 0.1  # of the range that half of a volume's slices reach
+from tumordet.detector.volume.answer import answer_volume
+from tumordet.detector.volume.calibration import UNCALIBRATED, VolumeCalibration
+from tumordet.detector.volume.planes import StandardVolume
+from tumordet.detector.volume.votes import read_planes
 
 
 @dataclass(frozen=True)
@@ -27,26 +37,46 @@ class Predictor:
 
     model: SliceModel
     info: ModelInfo
+    volumes: VolumeCalibration | None = None
 
     @classmethod
-    def load(cls, model: Path | str | None = None) -> Self:
-        """Open a model folder, a run that holds one, or by default the bundled model."""
+    def load(cls, model: Path | str | None = None, threshold: float = FINDING_FROM) -> Self:
+        """Open a model folder, a run that holds one, or by default the bundled model.
+
+        `threshold` is the score from which a finding is reported: lower misses less, and raises more false alarms.
+        """
+        if not CANDIDATE_FROM <= threshold < 1:
+            raise UsageError(f"the threshold must be at least {CANDIDATE_FROM} and below 1, not {threshold}")
         folder = find_model(model)
         manifest = read_manifest(folder)
-        return cls(open_model(folder, manifest), manifest.info())
+        info = manifest.info().model_copy(update={"threshold": threshold})
+        return cls(open_model(folder, manifest), info, manifest.volumes)
 
-    def predict(self, scan: Scan | Path | str | np.ndarray, *, evaluation: bool = False) -> ScanResult:
-        """Read one scan. Raises InputError where it cannot be read. `evaluation` adds candidates and proposals."""
+    def predict(
+        self,
+        scan: Scan | Path | str | np.ndarray,
+        *,
+        evaluation: bool = False,
+        progress: Callable[[float], None] | None = None,
+    ) -> ScanResult:
+        """Read one scan. Raises InputError where it cannot be read.
+
+        `evaluation` adds a picture's candidates and proposals. `progress` gets the share done; it may raise to stop.
+        """
         whole = scan if isinstance(scan, Scan) else read_scan(scan)
-        detail: Detail = "evaluation" if evaluation else "findings"
-        air, nothing = _only_air(whole), SlicePrediction(np.append(np.zeros(len(self.info.classes)), 1))
-
-        def answer(index: int) -> SliceResult:
-            prediction = nothing if air[index] else self.model.read(whole.upright(index), detail)
-            return answer_slice(whole, index, prediction, self.info.classes)
-
-        slices = [answer(0)] if len(whole) == 1 else list(ordered_map(answer, range(len(whole))))
-        return answer_scan(whole, slices)
+        info, report = self.info, progress or (lambda _share: None)
+        report(0.0)
+        if whole.not_mri:
+            result = unread(whole, info)
+        elif len(whole) == 1:
+            usual: Detail = "findings" if info.threshold >= FINDING_FROM else "candidates"
+            prediction = self.model.read(whole.upright(0), "evaluation" if evaluation else usual)
+            result = answer_picture(whole, answer_slice(whole, 0, prediction, info.classes, info.threshold))
+        else:
+            volume = StandardVolume.of(whole)
+            planes = read_planes(self.model, volume, report)
+            result = answer_volume(whole, volume, planes, self.volumes or UNCALIBRATED, info)
+        return qualify(result, whole, info, calibrated=len(whole) == 1 or self.volumes is not None)
 
     def predict_labelled(self, scans: Iterable[LabelledScan]) -> Iterator[ScanResult]:
         """Results for scoring, under the set's own names. A scan that cannot be read gets its error."""
@@ -68,11 +98,3 @@ class Predictor:
     def stages(self, scan: Scan, index: int = 0) -> dict[str, Stage]:
         """The model's intermediate steps, upright, by title."""
         return self.model.read(scan.upright(index), "pictures").stages
-
-
-def _only_air(scan: Scan) -> np.ndarray:
-    """Which slices of a volume lie beyond the head. Scaled like any other, their noise would fill the picture."""
-    if len(scan) == 1:
-        return np.zeros(1, bool)
-    ranges = scan.pixels.max((1, 2)).astype(float) - scan.pixels.min((1, 2))
-    return ranges < _AIR_BELOW * np.median(ranges[ranges > 0]) if ranges.any() else np.zeros(len(scan), bool)

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 from tumordet.core.errors import InputError
 from tumordet.core.files import replacing
+from tumordet.core.messages.answers import ModelError
 from tumordet.detector.results import ModelInfo, Results, ScanResult
 
 
@@ -32,7 +33,7 @@ def _reading(path: Path) -> Iterator[BinaryIO]:
             yield file
     except (OSError, EOFError, ValueError, zlib.error) as error:
         cause = str(error).splitlines()[0]
-        raise InputError(path, f"missing, or changed since it was written ({cause})") from error
+        raise InputError(path, ModelError.RESULTS_CHANGED(cause=cause)) from error
 
 
 def read_results(path: Path) -> Results:

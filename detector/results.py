@@ -76,7 +76,7 @@ class SliceResult(BaseModel):
     confidence: Confidence
     findings: list[Finding]
     note: str | None = None  # why the answer is indeterminate, where the probabilities do not say
-    set_aside: list[Finding] = []  # findings that neighbouring slices do not support; in no mask
+    set_aside: list[Finding] = []  # cuts of the lesions that were set aside; in no mask
     heat_inside: float | None = None  # with --explain: the share of Grad-CAM's heat inside the findings
     heat_peak: tuple[float, float] | None = None  # evaluation runs: x and y of Grad-CAM's peak
     candidates: list[Candidate] = []  # evaluation runs: weaker boxes and each box's other types
@@ -84,7 +84,10 @@ class SliceResult(BaseModel):
 
 
 class Lesion(Typed):
-    """Findings joined across slices. Sizes are None where the scan has no spacing, or the findings no masks."""
+    """One 3D region of a volume, whose cuts are its slices' findings.
+
+    Sizes are None where the scan has no spacing, or the findings no masks.
+    """
 
     number: int  # from 1, the large and sure first; those set aside follow those kept
     confidence: Confidence
@@ -107,7 +110,7 @@ class ScanResult(BaseModel):
     notes: list[str] = []
     not_assessed: list[str] = []
     lesions: list[Lesion] = []  # of a volume, or of a lone slice whose place in the patient is known
-    set_aside: list[Lesion] = []  # too thin or faint to be believed; their findings are in each slice's `set_aside`
+    set_aside: list[Lesion] = []  # too faint to report; their findings are in each slice's `set_aside`
     slices: list[SliceResult] = []
 
 
@@ -120,6 +123,7 @@ class ModelInfo(BaseModel):
     digest: str  # changes whenever the model's files do
     tumordet: str  # the version that ran it
     training: dict[str, Any] = {}  # split, fold, slices, minutes and the like
+    threshold: float = 0.5  # the score from which findings and lesions were reported
 
 
 class Results(BaseModel):

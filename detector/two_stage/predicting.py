@@ -6,9 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from tumordet.core.messages.answers import AnswerNote
 from tumordet.datasets.prepare import Prepared, prepare
 from tumordet.datasets.scan import Slice
-from tumordet.detector.model import BUNDLED, FINDING_FROM, Detail, Detection, Manifest, SlicePrediction
+from tumordet.detector.model import BUNDLED, CANDIDATE_FROM, FINDING_FROM, Detail, Detection, Manifest, SlicePrediction
 from tumordet.detector.results import BoxSource
 from tumordet.detector.runtime import Graph
 from tumordet.detector.stages import Stage
@@ -23,10 +24,9 @@ from tumordet.detector.two_stage.detections import (
 from tumordet.detector.two_stage.proposing import box_pool, ranked_boxes, superpixels_of
 from tumordet.detector.two_stage.settings import Settings
 
-NOT_A_HEAD = "this does not look like an MRI of a head"
 _HEAD_FROM = 4.0  # a logit; training shows nearly e^4 heads for each other picture, so this is about even evidence
 _BRIGHT_CORNERS = 18.0  # what white corners take from it: photographs fill the frame, and training has no real one
-_CANDIDATE_FROM = 0.003
+_LEAST_SCORE = {"findings": FINDING_FROM, "candidates": CANDIDATE_FROM, "evaluation": 0.003, "pictures": 0.003}
 
 
 class TwoStageModel:
@@ -57,9 +57,10 @@ class TwoStageModel:
             boxes, evidence, origins = proposals[:1] / np.float32(size), whole[0, :1], np.zeros(1, int)
         further = np.arange(len(evidence)) != evidence.argmax()
         scores = sigmoid(calibration.slope * evidence + calibration.intercept + calibration.further * further)
+        least = _LEAST_SCORE[detail]
         # The best box is decided however weak it is, since it gives the slice's types.
         chosen = distinct_lesions(
-            boxes, evidence, scores >= (FINDING_FROM if detail == "findings" else _CANDIDATE_FROM)
+            boxes, evidence, scores >= least
         )
         maps = (features, tumour, context)
         detections = [
@@ -70,10 +71,10 @@ class TwoStageModel:
         best = detections[0]
         probabilities = np.append(best.score * best.types, 1 - best.score)
         is_head = whole[0, 1] - _BRIGHT_CORNERS * prepared.upper_corners >= _HEAD_FROM
-        doubt = NOT_A_HEAD if settings.learned.heads and not is_head else None
+        doubt = AnswerNote.NOT_A_HEAD() if settings.learned.heads and not is_head else None
         detections = detections if settings.learned.boxes else []
-        if detail == "findings":
-            return SlicePrediction(probabilities, [found for found in detections if found.score >= FINDING_FROM], doubt)
+        if detail in ("findings", "candidates"):
+            return SlicePrediction(probabilities, [found for found in detections if found.score >= least], doubt)
         heat = prepared.plane_to_slice(np.maximum(grad_cam[0, best.types.argmax()], 0))
         stages = {}
         if detail == "pictures":

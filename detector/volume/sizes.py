@@ -1,28 +1,68 @@
-"""A lesion's side, volume and diameters."""
+"""A lesion's side, volume and diameters, from its masks."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import cv2
 import numpy as np
 
 from tumordet.datasets.scan import Geometry, Scan
-from tumordet.detector.results import Finding
-from tumordet.detector.volume.lesions import Part, Stack, size_of
+from tumordet.detector.volume.planes import slice_positions
 
-HALF_PIXELS = np.array([(-0.5, 0), (0.5, 0), (0, -0.5), (0, 0.5)])
-DIRECTIONS = 400
-MIDLINE_SHARE = 1 / 3  # a lesion with this much of its width on each side lies on the midline
+Side = Literal["left", "right", "midline"]
+
+_HALF_PIXELS = np.array([(-0.5, 0), (0.5, 0), (0, -0.5), (0, 0.5)])
+_DIRECTIONS = 400
+_MIDLINE_SHARE = 1 / 3  # a lesion with this much of its width on each side lies on the midline
 
 
-def outline_of(finding: Finding) -> np.ndarray:
-    """(N, 2) x and y of the convex outline, along the pixels' edges, where (0, 0) is the first pixel's centre."""
-    if finding.mask is None or not finding.area_px:
-        x0, y0, x1, y1 = finding.box
-        return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)]) - 0.5
-    # A decoded mask is column-major, so its transpose is what OpenCV takes without a copy.
-    contours, _ = cv2.findContours(finding.mask.decode().T.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    centres = cv2.convexHull(np.concatenate(contours))[:, 0, ::-1]
-    return cv2.convexHull((centres[:, None] + HALF_PIXELS).reshape(-1, 2).astype(np.float32))[:, 0]
+@dataclass(frozen=True)
+class Sizes:
+    """Each is None where the scan's geometry does not give it."""
+
+    volume_ml: float | None
+    diameter_mm: float | None  # the longest, in any direction
+    in_plane_diameter_mm: float | None  # the longest within one slice
+    side: Side | None
+
+
+def measure(scan: Scan, masks: dict[int, np.ndarray]) -> Sizes:
+    """Measure one lesion. `masks` holds its bool mask, in the pixels as given, by slice index."""
+    return Ruler(scan).measure(masks)
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """Measures any number of lesions in one scan."""
+
+    scan: Scan
+
+    @cached_property
+    def midline(self) -> float | None:
+        return _midline(self.scan, self.scan.geometry) if self.scan.geometry else None
+
+    def measure(self, masks: dict[int, np.ndarray]) -> Sizes:
+        scan = self.scan
+        areas = {index: area for index, mask in masks.items() if (area := int(np.count_nonzero(mask)))}
+        if not areas:
+            return Sizes(None, None, None, None)
+        outlines = {index: _convex_outline(masks[index]) for index in areas}
+        in_plane = diameter = side = None
+        if scan.spacing:
+            in_plane = round(max(longest_span(points * scan.spacing[::-1]) for points in outlines.values()), 1)
+        if scan.geometry:
+            placed = np.concatenate([in_patient(scan.geometry, index, points) for index, points in outlines.items()])
+            diameter = max(round(longest_span(placed), 1), in_plane) if in_plane else None
+            side = None if self.midline is None else _side(placed[:, 0], self.midline)
+        return Sizes(_volume_ml(scan, areas), diameter, in_plane, side)
+
+
+def _convex_outline(mask: np.ndarray) -> np.ndarray:
+    """(N, 2) x and y along the pixels' edges, where (0, 0) is the first pixel's centre."""
+    contours, _ = cv2.findContours(np.ascontiguousarray(mask, np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    centres = cv2.convexHull(np.concatenate(contours))[:, 0]
+    return cv2.convexHull((centres[:, None] + _HALF_PIXELS).reshape(-1, 2).astype(np.float32))[:, 0]
 
 
 def in_patient(geometry: Geometry, index: int, points: np.ndarray) -> np.ndarray:
@@ -32,36 +72,31 @@ def in_patient(geometry: Geometry, index: int, points: np.ndarray) -> np.ndarray
 
 def longest_span(points: np.ndarray) -> float:
     """The greatest distance between (N, 2) or (N, 3) points. Many points are first thinned to the outermost."""
-    if len(points) > DIRECTIONS:
-        reach = points @ np.random.default_rng(0).normal(size=(points.shape[1], DIRECTIONS))
+    if len(points) > _DIRECTIONS:
+        reach = points @ np.random.default_rng(0).normal(size=(points.shape[1], _DIRECTIONS))
         points = points[np.union1d(reach.argmin(0), reach.argmax(0))]
     return float(np.sqrt(((points[:, None] - points) ** 2).sum(-1).max()))
 
 
-def volume_ml(parts: list[Part], stack: Stack | None) -> float | None:
+def _volume_ml(scan: Scan, areas: dict[int, int]) -> float | None:
     """Areas times thickness. A gap inside the lesion is filled from both sides; one at its end adds nothing."""
-    if stack is None or not all(finding.mask for _, finding in parts):
+    positions = slice_positions(scan)
+    if positions is None or not scan.spacing or not scan.geometry or not (step := scan.geometry.step):
         return None
-    indices, total = {index for index, _ in parts}, 0.0
-    for index, finding in parts:
-        for neighbour, edge in ((index - 1, stack.edges[index]), (index + 1, stack.edges[index + 1])):
-            half = abs(edge - stack.centres[index])
-            total += (finding.area_mm2 or 0) * (half if neighbour in indices else min(half, stack.step / 2))
-    return round(float(total) / 1000, 3)
+    total = 0.0
+    for index, area in areas.items():
+        for neighbour in (index - 1, index + 1):
+            apart = abs(positions[neighbour] - positions[index]) if 0 <= neighbour < len(scan) else step
+            total += area * (apart if neighbour in areas else min(apart, step)) / 2
+    return round(float(total * scan.spacing[0] * scan.spacing[1]) / 1000, 3)
 
 
-def coarse_pixels(scan: Scan) -> tuple[np.ndarray, int]:
-    """Every slice at 64 to 127 pixels on its shorter side, and the stride that gives that."""
-    stride = max(1, min(scan.pixels.shape[1:]) // 64)
-    return scan.pixels[:, ::stride, ::stride].astype(np.float32), stride
-
-
-def midline_of(scan: Scan, geometry: Geometry) -> float | None:
+def _midline(scan: Scan, geometry: Geometry) -> float | None:
     """The patient x of the head's centre, as the scanner's own x = 0 can be centimetres off. None for sagittal
     slices that do not reach across the head."""
-    sample, stride = coarse_pixels(scan)
-    darkest = sample.min()
-    head = sample > darkest + (sample.mean() - darkest) / 2
+    stride = max(1, min(scan.pixels.shape[1:]) // 64)
+    sample = scan.pixels[:, ::stride, ::stride].astype(np.float32)
+    head = sample > sample.min() + (sample.mean() - sample.min()) / 2
     by_slice, by_row, by_column = head.sum((1, 2)), head.sum((0, 2)), head.sum((0, 1))
     sagittal = np.abs(np.cross(geometry.across, geometry.down)).argmax() == 0
     if not head.any() or (sagittal and max(by_slice[0], by_slice[-1]) > 0.75 * by_slice.max()):
@@ -71,8 +106,7 @@ def midline_of(scan: Scan, geometry: Geometry) -> float | None:
     return float(start + row * geometry.down[0] + column * geometry.across[0])
 
 
-def side_of(parts: list[Part], outlines: list[np.ndarray], midline: float) -> Literal["left", "right", "midline"]:
-    """From each part's outline in LPS millimetres, where x grows towards the patient's left."""
-    shares = [np.clip((points[:, 0].max() - midline) / max(np.ptp(points[:, 0]), 1e-6), 0, 1) for points in outlines]
-    left = np.average(shares, weights=[size_of(finding) for _, finding in parts])
-    return "left" if left > 1 - MIDLINE_SHARE else "right" if left < MIDLINE_SHARE else "midline"
+def _side(across: np.ndarray, midline: float) -> Side:
+    """From the patient x of a lesion's outline, which grows towards the patient's left."""
+    left = (across.max() - midline) / max(np.ptp(across), 1e-6)
+    return "left" if left > 1 - _MIDLINE_SHARE else "right" if left < _MIDLINE_SHARE else "midline"

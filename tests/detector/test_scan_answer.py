@@ -1,188 +1,77 @@
 from dataclasses import replace
 
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import ndimage
 
-from support.fakes import CLASSES, fake_detector
-from support.phantoms import COLUMNS, ROWS, SPACING, answer, axial_scan, ellipsoid, patch, prediction
-from tumordet.datasets.scan import Geometry, Scan
-from tumordet.detector.scan_answer import answer_scan
-from tumordet.detector.slice_answer import answer_slice
+from support.fakes import fake_detector, head
+from support.phantoms import axial_scan, ellipsoid, patch, prediction
+from tumordet.core.errors import UsageError
+from tumordet.core.messages.common import Common
+from tumordet.datasets.scan import Scan
+from tumordet.detector import Detector
 
-
-def verdict(result):
-    return result.label, result.confidence
+TUMOUR, HEALTHY = (Scan("a", head(**options)[0][None]) for options in ({}, {"lesions": ()}))
 
 
-def through(indices, *masks, **options):
-    return {index: prediction(*masks, **options) for index in indices}
+def with_info(**changes):
+    detector = fake_detector()
+    return replace(detector, info=detector.info.model_copy(update=changes))
 
 
-@pytest.mark.parametrize("radii", [(14, 8, 6), (6, 14, 8), (6, 8, 14)])
-def test_an_ellipsoid_has_its_true_volume_and_diameters(radii):
-    lesion = ellipsoid((40, ROWS, COLUMNS), (1, *SPACING), (20.5, 44.3, 31.7), radii)
-    (found,) = fake_detector().predict(axial_scan(40, lesion=lesion)).lesions
-    assert found.volume_ml == pytest.approx(4 / 3 * np.pi * np.prod(radii) / 1000, rel=0.04)
-    assert found.volume_ml == pytest.approx(lesion.sum() * 1.2 / 1000, abs=0.001)
-    assert found.diameter_mm == pytest.approx(28, abs=1.2)
-    assert found.in_plane_diameter_mm == pytest.approx(2 * max(radii[1:]), abs=1.5)
-    assert [found.first_slice, found.last_slice] == list(np.flatnonzero(lesion.any((1, 2)))[[0, -1]])
-    assert found.key_slice in (20, 21)
+def verdicts(detector):
+    return [(one.label, one.confidence) for one in map(detector.predict, (TUMOUR, HEALTHY))]
 
 
-@pytest.mark.parametrize(("column", "side"), [(10, "right"), (35, "midline"), (60, "left")])
-def test_the_side_is_from_the_middle_of_the_head_not_of_the_scanner(column, side):
-    assert answer(axial_scan(), through(range(5, 10), patch(column=column))).lesions[0].side == side
+def test_a_model_that_never_saw_a_tumour_free_scan_neither_clears_nor_alarms():
+    assert verdicts(with_info(training={"tumour_free": "trained"})) == [("glioma", "high"), ("no_tumor", "high")]
+    assert verdicts(with_info(training={"tumour_free": "inherited"})) == [
+        ("glioma", "moderate"),
+        ("no_tumor", "moderate"),
+    ]
+    blind = with_info(training={"tumour_free": "none"})
+    assert verdicts(blind) == [("indeterminate", "low")] * 2
+    result = blind.predict(TUMOUR)
+    assert result.slices[0].findings[0].label == "glioma" and "without tumour-free scans" in result.notes[-1]
 
 
-def test_sagittal_slices_give_a_side_only_if_they_reach_across_the_head():
-    pixels = ellipsoid((30, ROWS, COLUMNS), (4, *SPACING), (58, 44, 32), (56, 42, 30)) * np.uint8(90)
-    origins = np.outer(np.arange(30), [-4.0, 0, 0])
-    geometry = Geometry(origins, np.array([0, 0, -1.5]), np.array([0, 0.8, 0]), 4.0)
-    whole = Scan("sagittal", pixels, SPACING, geometry)
-    slab = replace(whole, pixels=pixels[:12], geometry=replace(geometry, origins=origins[:12]))
-    assert answer(whole, through([8, 9], patch())).lesions[0].side == "left"
-    assert answer(slab, through([8, 9], patch())).lesions[0].side is None
+def test_a_model_without_a_volume_calibration_says_so_of_volumes_alone():
+    detector = replace(fake_detector(), volumes=None)
+    result = detector.predict(axial_scan(20, 5, lesion=ellipsoid((20, 60, 80), (5, 1.5, 0.8), (50, 44, 31), (9, 9, 9))))
+    assert (result.label, result.confidence) == ("glioma", "moderate")
+    assert any("not calibrated for volumes" in note for note in result.notes)
+    assert verdicts(detector) == [("glioma", "high"), ("no_tumor", "high")]
+
+
+def test_a_doubt_withholds_the_all_clear_but_not_a_tumour():
+    doubt = {"doubts": (Common.VERBATIM(text="Half is missing."),)}
+    tumour, healthy = (fake_detector().predict(replace(scan, **doubt)) for scan in (TUMOUR, HEALTHY))
+    assert (tumour.label, healthy.label, healthy.slices[0].label) == ("glioma", "indeterminate", "indeterminate")
+    assert healthy.notes == ["Half is missing."]
+
+
+def test_what_is_no_mri_gets_no_finding():
+    result = fake_detector().predict(replace(TUMOUR, not_mri=Common.VERBATIM(text="A photograph.")))
+    assert (result.label, result.slices[0].findings, result.notes) == ("indeterminate", [], ["A photograph."])
 
 
 @pytest.mark.parametrize(
-    ("step", "slices", "kept"),
-    [(1, 1, False), (1, 2, False), (0.9999, 3, True), (0.5, 5, False), (2, 1, False), (2, 2, True), (5, 1, True)],
+    ("threshold", "score", "label", "findings"),
+    [
+        (0.5, 0.3, "no_tumor", 0),
+        (0.2, 0.3, "indeterminate", 1),
+        (0.5, 0.7, "glioma", 1),
+        (0.8, 0.7, "indeterminate", 0),
+    ],
 )
-def test_the_neighbour_rule_is_in_millimetres(step, slices, kept):
-    result = answer(axial_scan(step=step), through(range(6, 6 + slices), patch()))
-    assert (len(result.lesions), len(result.set_aside)) == (kept, not kept)
-    assert verdict(result) == (("glioma", "high") if kept else ("no_tumor", "moderate"))
+def test_the_threshold_moves_findings_but_never_clears_a_likely_tumour(threshold, score, label, findings):
+    class Fixed:
+        def read(self, image, detail):
+            return prediction(patch(), score=score)
+
+    result = replace(with_info(threshold=threshold), model=Fixed()).predict(replace(axial_scan(1), geometry=None))
+    assert (result.label, len(result.slices[0].findings)) == (label, findings)
 
 
-def test_a_scan_thinner_than_the_rule_keeps_what_all_its_slices_show():
-    assert verdict(answer(axial_scan(2), through([0, 1], patch()))) == ("glioma", "high")
-
-
-def test_what_is_set_aside_leaves_the_findings_but_not_the_result():
-    small, large = patch(40, 50, 4, 4), patch(rows=12, columns=20)
-    result = answer(axial_scan(), {**through(range(3, 7), small), 4: prediction(large, small), 15: prediction(large)})
-    assert [(lesion.number, lesion.first_slice) for lesion in result.lesions] == [(1, 3)]
-    assert [(lesion.number, lesion.first_slice) for lesion in result.set_aside] == [(2, 4), (3, 15)]
-    shared, alone = result.slices[4], result.slices[15]
-    assert [finding.area_px for finding in shared.findings] == [16]
-    assert np.array_equal(shared.set_aside[0].mask.decode(), large)
-    assert (shared.label, alone.label, alone.findings, alone.set_aside[0].lesion) == ("glioma", "indeterminate", [], 3)
-
-
-def test_one_missed_thin_slice_does_not_cut_a_lesion_but_a_thick_one_does():
-    readings = through([4, 5, 7, 8], patch())
-    assert len(answer(axial_scan(step=1), readings).lesions) == 1
-    assert len(answer(axial_scan(step=5), readings).lesions) == 2
-
-
-def test_a_lesion_has_one_type_that_its_larger_slices_decide():
-    readings = through([4, 5, 6], patch(rows=2, columns=2), types=(0.9, 0.1, 0))
-    result = answer(axial_scan(), readings | through([7, 8], patch(rows=12, columns=20)))
-    assert [lesion.label for lesion in result.lesions] == [result.label] == ["glioma"]
-    assert result.probabilities["glioma"] == pytest.approx(0.98 * (12 * 0.1 + 480 * 0.96) / 492, abs=1e-5)
-
-
-def test_a_sure_lesion_leads_a_larger_one_that_was_barely_found():
-    weak = through([2, 3, 4], patch(rows=12, columns=20), score=0.55, types=(0, 0, 1))
-    weak |= through([5], patch(rows=2, columns=2), types=(0, 0, 1))
-    result = answer(axial_scan(), weak | through([10, 11, 12], patch()))
-    assert verdict(result) == ("glioma", "high")
-    assert [lesion.label for lesion in result.lesions] == ["glioma", "pituitary"]
-
-
-def test_a_faint_lesion_is_set_aside_but_the_faint_ends_of_a_clear_one_stay():
-    clear = through([3, 5], patch(), score=0.6) | through([4], patch(), score=0.91)
-    result = answer(axial_scan(step=5), clear | through([10, 11], patch(rows=12, columns=20), score=0.89))
-    spans = [[(one.first_slice, one.last_slice) for one in group] for group in (result.lesions, result.set_aside)]
-    assert spans == [[(3, 5)], [(10, 11)]]
-
-
-def test_with_only_faint_lesions_one_is_kept_for_review_and_the_scan_is_not_cleared():
-    thin = through([1], patch(rows=30, columns=30), score=0.99)
-    faint = through([5, 6, 7], patch(), score=0.89) | through([12, 13, 14], patch(), score=0.6)
-    result = answer(axial_scan(), thin | faint)
-    assert verdict(result) == ("indeterminate", "low")
-    assert [[one.first_slice for one in group] for group in (result.lesions, result.set_aside)] == [[5], [1, 12]]
-    assert verdict(answer(axial_scan(1), through([0], patch(), score=0.89))) == ("glioma", "high")
-
-
-def test_an_unsure_type_is_indeterminate_and_keeps_its_outline():
-    result = answer(axial_scan(), through(range(4, 9), patch(), types=(0.45, 0.55, 0)))
-    assert verdict(result) == ("indeterminate", "low")
-    assert result.lesions[0].label == "glioma" and result.slices[5].findings
-
-
-def test_missing_slices_inside_a_lesion_are_filled_in_and_those_beside_it_are_not():
-    scan = axial_scan(6, positions=[0, 1, 2, 6, 7, 30])
-    assert answer(scan, through([1, 2, 3, 4], patch())).lesions[0].volume_ml == pytest.approx(72 * 7 / 1000)
-
-
-def test_nothing_found_is_confident_only_where_all_was_seen():
-    clear = axial_scan()
-    assert verdict(answer(clear, {})) == ("no_tumor", "high")
-    assert verdict(answer(axial_scan(4, positions=[0, 1, 2, 9]), {})) == ("indeterminate", "low")
-    assert verdict(answer(replace(clear, other_sequence="T2"), {})) == ("indeterminate", "low")
-    assert verdict(answer(clear, through([0], doubt="Not a head."))) == ("no_tumor", "moderate")
-    assert verdict(answer(clear, through(range(12), doubt="Not a head."))) == ("indeterminate", "low")
-    assert verdict(answer(clear, through([8], presence=0.48))) == ("no_tumor", "moderate")
-    assert verdict(answer(clear, through([8, 9, 10], presence=0.48))) == ("indeterminate", "low")
-
-
-def test_padding_and_air_are_no_reason_for_doubt_unless_it_is_all_there_is():
-    scan = axial_scan()
-    scan.pixels[:7] = 0
-    scan.pixels[7:14] = np.random.default_rng(0).integers(0, 8, (7, ROWS, COLUMNS))
-    assert verdict(answer(scan, through(range(14), doubt="Blank."))) == ("no_tumor", "high")
-    scan.pixels[:] = 0
-    assert verdict(answer(scan, through(range(20), doubt="Blank."))) == ("indeterminate", "low")
-
-
-def test_findings_in_doubted_slices_give_no_confident_tumour():
-    assert verdict(answer(axial_scan(), through(range(20), patch(), doubt="Not a head."))) == ("indeterminate", "low")
-
-
-def test_another_sequence_gives_lesions_without_a_type():
-    result = answer(axial_scan(other_sequence="FLAIR"), through(range(4, 9), patch()))
-    assert (result.label, result.lesions[0].label, result.lesions[0].probabilities) == ("tumor", "tumor", {})
-    assert result.probabilities["no_tumor"] == pytest.approx(0.02)
-    assert "FLAIR" in result.notes[-1]
-
-
-def test_a_classifier_is_held_to_the_same_rule():
-    assert verdict(answer(axial_scan(), through([4, 5, 6], presence=0.99))) == ("glioma", "high")
-    assert verdict(answer(axial_scan(), through([4, 9, 14], presence=0.99))) == ("no_tumor", "moderate")
-    assert verdict(answer(axial_scan(step=5), through([4], presence=0.99))) == ("glioma", "high")
-
-
-def test_no_millimetres_are_invented():
-    unplaced = answer(axial_scan(spacing=None, geometry=None), through([4], patch())).lesions[0]
-    boxed = answer(axial_scan(), through([4, 5, 6], patch(), outlined=False)).lesions[0]
-    assert (unplaced.side, unplaced.volume_ml, unplaced.diameter_mm) == (None, None, None)
-    assert (boxed.side, boxed.volume_ml, boxed.diameter_mm) == ("right", None, None)
-
-
-def test_a_lone_slice_has_a_side_and_a_diameter_but_no_volume():
-    (lesion,) = answer(axial_scan(1), through([0], patch(rows=1, columns=20))).lesions
-    assert (lesion.side, lesion.diameter_mm, lesion.volume_ml) == ("right", 16.0, None)
-
-
-@given(st.lists(st.lists(st.booleans(), min_size=3, max_size=3), min_size=2, max_size=8), st.sampled_from([2.5, 4.0]))
-def test_lesions_are_the_connected_parts_and_no_finding_is_lost(present, step):
-    places = [patch(column=column) for column in (5, 30, 55)]
-    scan = axial_scan(len(present), step)
-    readings = [prediction(*(mask for mask, there in zip(places, row, strict=True) if there)) for row in present]
-    slices = [answer_slice(scan, index, one, CLASSES) for index, one in enumerate(readings)]
-    before = [one.model_copy(deep=True) for one in slices]
-    result = answer_scan(scan, slices)
-
-    labels, count = ndimage.label(present, [[0, 1, 0]] * 3)
-    depths = np.bincount(labels.ravel())[1:] * step
-    assert (len(result.lesions), len(result.set_aside)) == ((depths >= 3).sum(), count - (depths >= 3).sum())
-    assert [len(one.findings) + len(one.set_aside) for one in result.slices] == list(np.sum(present, 1))
-    assert sum(result.probabilities.values()) == pytest.approx(1, abs=1e-5)
-    assert (result.label == "no_tumor") == (not result.lesions)
-    assert slices == before
+@pytest.mark.parametrize("threshold", [0, 1, 50, float("nan")])
+def test_a_threshold_that_is_no_usable_score_is_refused(threshold):
+    with pytest.raises(UsageError, match="threshold"):
+        Detector.load(threshold=threshold)

@@ -7,8 +7,10 @@ from tumordet.core.boxes import box_of
 from tumordet.detector.model import Detection, SlicePrediction
 from tumordet.detector.results import ModelInfo
 from tumordet.detector.stages import Stage
+from tumordet.detector.volume.calibration import VolumeCalibration
 
 CLASSES = ["meningioma", "glioma", "pituitary"]
+AS_SCORED = VolumeCalibration(intercept=0, peak=1, size=0, planes=0, clear_below=0.4)  # a region scores its peak
 
 
 def head(rows=96, columns=80, lesions=((30, 25, 8),), seed=0):
@@ -46,4 +48,6 @@ class BrightSpots:
 def fake_detector():
     from tumordet.detector import Detector
 
-    return Detector(BrightSpots(), ModelInfo(name="fake", kind="fake", classes=CLASSES, digest="0", tumordet="0"))
+    return Detector(
+        BrightSpots(), ModelInfo(name="fake", kind="fake", classes=CLASSES, digest="0", tumordet="0"), AS_SCORED
+    )

@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from support.fakes import CLASSES
+from support.fakes import AS_SCORED, fake_detector
 from tumordet.core.boxes import box_of
 from tumordet.datasets.scan import Geometry, Scan
 from tumordet.detector.model import Detection, SlicePrediction
-from tumordet.detector.scan_answer import answer_scan
+from tumordet.detector.scan_answer import answer_picture, qualify
 from tumordet.detector.slice_answer import answer_slice
+from tumordet.detector.volume.answer import answer_volume
+from tumordet.detector.volume.planes import StandardVolume
+from tumordet.detector.volume.votes import Plane
 
 ROWS, COLUMNS, SPACING = 60, 80, (1.5, 0.8)
 GLIOMA = (0.02, 0.96, 0.02)
@@ -44,6 +47,14 @@ def prediction(*masks, score=0.98, types=GLIOMA, presence=None, doubt=None, outl
 
 
 def answer(scan, predictions):
-    """The scan's result, given readings by slice index. The other slices show nothing."""
-    slices = [answer_slice(scan, index, predictions.get(index, prediction()), CLASSES) for index in range(len(scan))]
-    return answer_scan(scan, slices)
+    """The scan's result, given predictions for its own slices by index. The other slices show nothing."""
+    info = fake_detector().info
+    if len(scan) == 1:
+        result = answer_picture(scan, answer_slice(scan, 0, predictions.get(0, prediction()), info.classes))
+    else:
+        volume = StandardVolume.of(scan)
+        plane = Plane(volume.stored_axis, 1.0, range(len(scan)))
+        for index in plane.sampled:
+            plane.add(index, predictions.get(volume.stored_index(index), prediction()), scan.upright(0).pixels.shape)
+        result = answer_volume(scan, volume, [plane], AS_SCORED, info)
+    return qualify(result, scan, info, calibrated=True)
