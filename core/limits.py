@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from tumordet.core.errors import InputError
+from tumordet.core.messages.files import Unreadable
 
 MAX_PIXELS = 64_000_000  # in one slice
 MAX_VOXELS = 400_000_000  # in one scan
@@ -24,7 +25,7 @@ def check_size(source: object, shape: Sequence[int]) -> None:
         (math.prod(sides[:-2]), MAX_SLICES, "slices"),
     ):
         if count > limit:
-            raise InputError(source, f"too large: {shape_text(sides)} is over the limit of {limit:,} {unit}")
+            raise InputError(source, Unreadable.TOO_LARGE(shape=shape_text(sides), limit=limit, unit=unit))
 
 
 def shape_text(shape: Sequence[int]) -> str:

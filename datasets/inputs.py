@@ -7,7 +7,11 @@ from pathlib import Path
 
 from tumordet.core.errors import InputError
 from tumordet.core.limits import MIN_SIDE, shape_text
+from tumordet.core.messages.files import Unreadable
+from tumordet.datasets.background import is_hounsfield, with_dark_background
 from tumordet.datasets.formats.zips import Unpacked
+from tumordet.datasets.native import DicomSource
+from tumordet.datasets.plausibility import with_plausible_geometry
 from tumordet.datasets.scan import Scan
 
 
@@ -64,7 +68,9 @@ class Input:
         if culprit.is_relative_to(self.place.folder):
             culprit = Path(self.place.source(culprit))
         is_part = culprit != Path(self.source) and error.source
-        return InputError(self.source, f"{culprit.name}: {error.cause}" if is_part else error.cause)
+        return InputError(
+            self.source, Unreadable.IN_FILE(name=culprit.name, cause=error.cause) if is_part else error.cause
+        )
 
 
 def _printable(name: Path | str) -> str:
@@ -73,10 +79,15 @@ def _printable(name: Path | str) -> str:
 
 
 def checked(scan: Scan) -> Scan:
-    """Refuse what decodes but cannot be a scan, since finding nothing in it would read as "no tumour"."""
+    """The last step of every reader: mend the background, and drop geometry that cannot be true.
+
+    Refuses what decodes but cannot be a scan, since finding nothing in it would read as "no tumour".
+    """
     if min(scan.pixels.shape[1:]) < MIN_SIDE:
         size = shape_text(scan.pixels.shape[1:])
-        raise InputError(scan.source, f"too small: {size} pixels, where a side needs at least {MIN_SIDE}")
+        raise InputError(scan.source, Unreadable.TOO_SMALL(shape=size, least=MIN_SIDE))
     if all(plane.min() == plane.max() for plane in scan.pixels):
-        raise InputError(scan.source, "blank: it shows nothing but one shade")
-    return scan
+        raise InputError(scan.source, Unreadable.BLANK())
+    if not isinstance(scan.native, DicomSource) and is_hounsfield(scan.pixels[len(scan) // 2]):
+        raise InputError(scan.source, Unreadable.HOUNSFIELD())
+    return with_plausible_geometry(with_dark_background(scan))

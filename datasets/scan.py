@@ -5,12 +5,12 @@ It is *upright* when turned the way that Figshare has its slices; networks and p
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from tumordet.core.boxes import Box
 from tumordet.core.messages import Message
+from tumordet.datasets.native import Native
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,7 @@ class Geometry:
     down: np.ndarray  # (3,) from one row to the next
     across: np.ndarray  # (3,) from one column to the next
     step: float | None  # the usual distance between slices, along the normal; None for a lone slice
+    oriented: bool = True  # False where only the lengths are known, as of an array with spacing: it has no sides
 
 
 @dataclass(frozen=True)
@@ -75,13 +76,13 @@ class Scan:
     geometry: Geometry | None = None  # None where the file does not place its slices in the patient
     orientation: Orientation = Orientation()
     other_sequence: str | None = None  # such as "T2", where headers show that this is not contrast T1
-    notes: tuple[str, ...] = ()  # for the reader, such as why this series was chosen
-    not_assessed: tuple[str, ...] = ()  # the study's other series, and files passed over
-    has_gaps: bool = False  # some anatomy between the first and last slice was not imaged
+    notes: tuple[Message, ...] = ()  # for the reader, such as why this series was chosen
+    not_assessed: tuple[Message, ...] = ()  # the study's other series, and files passed over
+    has_gaps: bool = False  # slices are missing, or so far apart that anatomy was skipped
     patient: str | None = None  # opaque; equal for scans of one patient; never written out
     doubts: tuple[Message, ...] = ()  # why finding nothing would not clear it, such as a missing half
     not_mri: Message | None = None  # why it is no MRI of a head, such as its colours; then no answer is given
-    native: Any = None  # a NiftiSource or DicomSource: what a writer needs to answer in the input's format
+    native: Native | None = None  # what a writer needs to answer in the input's format
 
     def __len__(self) -> int:
         return len(self.pixels)

@@ -7,6 +7,9 @@ import cv2
 import numpy as np
 
 from tumordet.core.errors import InputError
+from tumordet.core.messages.common import Common
+from tumordet.core.messages.files import Unreadable
+from tumordet.datasets.formats.quiet import quiet
 
 
 @contextmanager
@@ -16,22 +19,30 @@ def decoding(source: object, what: str) -> Iterator[None]:
     The library's own text is left out, because it can quote a header, and so a patient's name.
     """
     try:
-        yield
+        with quiet():
+            yield
     except InputError:
         raise
     except MemoryError as error:
-        raise InputError(source, "there is not enough memory to read it") from error
+        raise InputError(source, Unreadable.NO_MEMORY()) from error
     except Exception as error:
         refused = isinstance(error, OSError) and error.filename and error.strerror
-        raise InputError(source, refused or f"cut off, damaged or not {what}") from error
+        raise InputError(source, Common.VERBATIM(text=refused) if refused else Unreadable.DAMAGED(what=what)) from error
 
 
 def grey(rgb: np.ndarray) -> np.ndarray:
-    """(rows, columns, 3 or 4) to luma, at the same depth. Alpha is ignored."""
+    """(..., 3 or 4) to luma, at the same depth. Alpha is ignored."""
     if (rgb[..., :2] == rgb[..., 1:3]).all():
         return np.ascontiguousarray(rgb[..., 0])
     usable = rgb if rgb.dtype in (np.uint8, np.uint16) else rgb.astype(np.float32)
-    return cv2.cvtColor(np.ascontiguousarray(usable[..., :3]), cv2.COLOR_RGB2GRAY)
+    return cv2.cvtColor(np.ascontiguousarray(usable[..., :3]).reshape(len(rgb), -1, 3), cv2.COLOR_RGB2GRAY).reshape(
+        rgb.shape[:-1]
+    )
+
+
+def working_type(stored: np.dtype) -> np.dtype:
+    """Integers of up to 16 bits stay as they are, in this machine's byte order. The rest become float32."""
+    return stored.newbyteorder("=") if stored.kind in "ui" and stored.itemsize <= 2 else np.dtype(np.float32)
 
 
 def finite(pixels: np.ndarray) -> np.ndarray:
@@ -48,7 +59,7 @@ def choose_frame(source: object, count: int, frame: int | None) -> int:
     if count == 1:
         return 0
     if frame is None:
-        raise InputError(source, f"holds {count} volumes; choose one with --frame 0 to {count - 1}")
+        raise InputError(source, Unreadable.NEEDS_FRAME(count=count, last=count - 1))
     if not 0 <= frame < count:
-        raise InputError(source, f"has no frame {frame}; choose from 0 to {count - 1}")
+        raise InputError(source, Unreadable.NO_SUCH_FRAME(frame=frame, last=count - 1))
     return frame

@@ -5,19 +5,21 @@ from pathlib import Path
 from typing import Literal
 
 from tumordet.core.errors import InputError
+from tumordet.core.messages.files import Unreadable
 from tumordet.datasets.formats.decoding import decoding
 
-Kind = Literal["picture", "dicom", "nifti", "matlab", "numpy", "zip", "unsupported"]
+Kind = Literal["picture", "dicom", "nifti", "itk", "matlab", "numpy", "zip", "unsupported"]
 
 SUFFIXES: dict[Kind, tuple[str, ...]] = {
     "picture": (".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp"),
     "dicom": (".dcm", ".dicom", ".ima"),
     "nifti": (".nii", ".nii.gz"),
+    "itk": (".nrrd", ".nhdr", ".mha", ".mhd"),
     "matlab": (".mat",),
     "numpy": (".npy",),
     "zip": (".zip",),
     # Likely to be scans, so they are reported and not passed over in silence.
-    "unsupported": (".nrrd", ".mha", ".mhd", ".mgz", ".mnc", ".hdr", ".par", ".gif", ".heic", ".avif", ".jp2"),
+    "unsupported": (".mgz", ".mnc", ".hdr", ".par", ".gif", ".heic", ".avif", ".jp2"),
 }
 PNG, JPEG = b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff"
 TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -43,7 +45,7 @@ def kind_of(path: Path) -> Kind | None:
             start = file.read(132)
     named = kind_by_name(path)
     if not start and (named or path.name[-1:].isdigit()):  # a disc's slices have names such as IM0012
-        raise InputError(path, "the file is empty")
+        raise InputError(path, Unreadable.EMPTY())
     if start[128:] == b"DICM" or (not named and start.startswith(BARE_DICOM)):
         return "dicom"
     return named or ("picture" if start.startswith((PNG, JPEG, *TIFF)) else None)

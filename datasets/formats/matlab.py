@@ -4,7 +4,7 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,8 @@ import numpy as np
 
 from tumordet.core.errors import InputError
 from tumordet.core.limits import MAX_STRUCT_BYTES, MIN_SIDE, check_size, shape_text
-from tumordet.datasets.formats.arrays import as_slices
+from tumordet.core.messages.files import BadMatlab, Unreadable
+from tumordet.datasets.formats.arrays import scan_of
 from tumordet.datasets.formats.decoding import decoding
 from tumordet.datasets.scan import Scan
 
@@ -42,13 +43,13 @@ def read_figshare(path: Path) -> tuple[Scan, np.ndarray, str, str]:
     """The slice, its bool mask, its class name and its patient ID."""
     with _variables(path) as variables:
         if missing := [name for name in (IMAGE, MASK, LABEL, PATIENT) if name not in variables]:
-            raise InputError(path, f"not a Figshare slice: it has no {missing[0]}")
+            raise InputError(path, BadMatlab.NOT_FIGSHARE(field=missing[0]))
         if variables[MASK].shape != variables[IMAGE].shape:
             sizes = [shape_text(variables[name].shape) for name in (MASK, IMAGE)]
-            raise InputError(path, f"its mask is {sizes[0]} and its image {sizes[1]}")
+            raise InputError(path, BadMatlab.MASK_SIZE(mask=sizes[0], image=sizes[1]))
         label = variables[LABEL].load().item()
         if label not in FIGSHARE_CLASSES:
-            raise InputError(path, f"its label is {label:g}, not 1, 2 or 3")
+            raise InputError(path, BadMatlab.LABEL(label=float(label)))
         return _scan(path, variables), variables[MASK].load() > 0, FIGSHARE_CLASSES[label], _text(variables[PATIENT])
 
 
@@ -56,7 +57,7 @@ def read_variable(path: Path, name: str) -> np.ndarray:
     """One array by name, such as `cvind`."""
     with _variables(path) as variables:
         if name not in variables:
-            raise InputError(path, f"has no variable named {name}")
+            raise InputError(path, BadMatlab.NO_VARIABLE(name=name))
         check_size(path, variables[name].shape)
         return variables[name].load()
 
@@ -71,17 +72,17 @@ def _text(variable: _Variable) -> str:
 def _scan(path: Path, variables: dict[str, _Variable]) -> Scan:
     names = [IMAGE] if IMAGE in variables else [name for name, variable in variables.items() if _is_image(variable)]
     if not names:
-        raise InputError(path, "holds no image")
+        raise InputError(path, Unreadable.NO_IMAGE())
     if len(names) > 1:
-        raise InputError(path, f"holds several images ({', '.join(names)}); save one alone")
+        raise InputError(path, BadMatlab.SEVERAL_IMAGES(names=tuple(names)))
     variable = variables[names[0]]
     rows, columns, *rest = variable.shape
     check_size(path, (*rest, rows, columns))
     array = variable.load()
     is_volume = array.ndim == 3 and array.shape[2] != 3  # three planes are RGB
-    pixels = as_slices(np.moveaxis(array, 2, 0) if is_volume else array, path)
+    scan = scan_of(np.moveaxis(array, 2, 0) if is_volume else array, str(path))
     is_figshare = names == [IMAGE] and variable.shape == FIGSHARE_SHAPE
-    return Scan(str(path), pixels, FIGSHARE_SPACING if is_figshare else None)
+    return replace(scan, spacing=FIGSHARE_SPACING) if is_figshare else scan
 
 
 def _is_image(variable: _Variable) -> bool:
@@ -132,7 +133,7 @@ def _version_5(path: Path) -> dict[str, _Variable]:
         return listed
     # A struct's fields cannot be listed without loading it, so its stated size stands in for their shapes.
     if max(_stated_sizes(path)) > MAX_STRUCT_BYTES:
-        raise InputError(path, f"too large: its struct is over the limit of {MAX_STRUCT_BYTES // 10**6} MB")
+        raise InputError(path, BadMatlab.LARGE_STRUCT(megabytes=MAX_STRUCT_BYTES // 10**6))
     record = load(STRUCT)[0, 0]
     return {
         f"{STRUCT}.{name}": _Variable(field.shape, "char" if field.dtype.kind == "U" else "double", field.view)

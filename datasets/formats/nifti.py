@@ -1,134 +1,95 @@
-"""NIfTI-1 and NIfTI-2 volumes.
-
-A slice keeps the file's index on the axis that is sliced. Of the other two axes, the earlier runs along its rows.
-"""
+"""NIfTI-1 and NIfTI-2 files, and nibabel's images."""
 
 import math
-import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import nibabel
 import numpy as np
 from nibabel.arrayproxy import ArrayProxy
 from nibabel.openers import ImageOpener
+from nibabel.spatialimages import SpatialImage
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from tumordet.core.errors import InputError
 from tumordet.core.limits import check_size
-from tumordet.datasets.formats.arrays import working_type
-from tumordet.datasets.formats.decoding import choose_frame, decoding, finite, grey
-from tumordet.datasets.orientation import WIDEST_STEP, orientation_for
-from tumordet.datasets.scan import Geometry, Scan
-from tumordet.datasets.sequences import other_sequence_of_file
+from tumordet.core.messages.files import Unreadable
+from tumordet.core.messages.scans import ScanNote, UntrueGeometry
+from tumordet.datasets.formats.decoding import choose_frame, decoding, finite, grey, working_type
+from tumordet.datasets.formats.grids import (
+    RAS_TO_LPS,
+    frame_notes,
+    has_unit_steps,
+    is_grid,
+    scan_on_grid,
+    with_sequence,
+)
+from tumordet.datasets.native import NiftiSource
+from tumordet.datasets.plausibility import without_geometry
+from tumordet.datasets.scan import Scan
 
-RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0])
 MILLIMETRES = {1: 1000.0, 3: 0.001}  # by NIfTI's code for metres and for microns
 UNIT_BITS = 0b111
-THICKER = 1.25  # a step this many times another marks the axis along which slices were acquired
-
-
-nibabel.imageglobals.logger.disabled = True  # it would print each fault in a header, mended or not
-
-
-@dataclass(frozen=True)
-class NiftiSource:
-    """`Scan.native` of a NIfTI file."""
-
-    image: nibabel.Nifti1Image  # for its header and affine only
-    axes: tuple[int, int, int]  # the file's axes that the scan's slices, rows and columns run over
-
-    def on_grid(self, slices: np.ndarray) -> np.ndarray:
-        """(slices, rows, columns), as given, back in the file's own shape. One frame of a 4D file is 3D."""
-        shape = self.image.shape
-        return slices.transpose(np.argsort(self.axes)).reshape(shape if math.prod(shape[3:]) == 1 else shape[:3])
 
 
 def read_nifti(path: Path, frame: int | None = None) -> Scan:
     """It may be blank, as a mask can be."""
     with decoding(path, "a NIfTI file"):
         image = nibabel.load(path)
-        if not isinstance(image, nibabel.Nifti1Image) or len(image.shape) < 2:
-            raise InputError(path, "holds no image")
-        header = image.header
-        shape = (*image.shape, 1)[:3]
-        check_size(path, shape[::-1])
-        unit = int(header["xyzt_units"]) & UNIT_BITS
-        placed = bool(header["sform_code"] or header["qform_code"]) and _is_grid(image.affine)
-        stated = next(grid for grid in (image.affine, header.get_base_affine(), np.eye(4)) if _is_grid(grid))
-        affine = MILLIMETRES.get(unit, 1.0) * RAS_TO_LPS @ stated[:3]
-        axis = slice_axis(shape, affine[:, :3])
-        columns, rows = (other for other in range(3) if other != axis)
-        frames = math.prod(image.shape[3:])
-        chosen = choose_frame(path, frames, frame)
-        pixels = _voxels(path, image, chosen).transpose(axis, rows, columns)
-    if _is_hounsfield(pixels[len(pixels) // 2]):
-        raise InputError(path, "CT, not MRI, going by its Hounsfield values")
-
-    spacing = float(np.linalg.norm(affine[:, rows])), float(np.linalg.norm(affine[:, columns]))
-    geometry = _geometry(affine, (axis, rows, columns), len(pixels))
-    notes = [f"Frame {chosen} of {frames} was read."] if frames > 1 else []
-    # Programs write steps of 1 when they do not know them.
-    unsized = not (unit and placed) and np.allclose(np.linalg.norm(affine[:, :3], axis=0), 1)
-    if not placed:
-        notes.append("The header gives no orientation, so the way up is a guess and no side is reported.")
-    elif unsized:
-        notes.append("The header has steps of exactly 1 and no unit. They are taken as mm, so sizes may not be real.")
-    if has_gaps := geometry.step is not None and geometry.step > WIDEST_STEP:
-        notes.append(f"The slices are {geometry.step:.1f} mm apart, so there are gaps between them.")
-    other, evidence = other_sequence_of_file(re.sub(r"(?i)\.nii(\.gz)?$", "", path.name), header["descrip"].item())
-    if other:
-        notes.append(f"This is {other}, not contrast T1, going by {evidence}.")
-    return Scan(
-        str(path),
-        pixels,
-        None if unsized and not placed else spacing,
-        geometry if placed else None,
-        orientation_for(geometry.down, geometry.across),
-        other,
-        tuple(notes),
-        has_gaps=has_gaps,
-        native=NiftiSource(image, (axis, rows, columns)),
-    )
+        if not isinstance(image, nibabel.Nifti1Image):
+            raise InputError(path, Unreadable.NO_IMAGE())
+        return _scan(str(path), image, frame, partial(_stream_voxels, path, image))
 
 
-def slice_axis(shape: tuple[int, ...], steps: np.ndarray) -> int:
-    """The axis to slice, by rules that do not depend on the order in which axes are stored.
-
-    That is the axis with clearly the longest step, which keeps the acquired slices. Between like steps it is one
-    with under half the voxels of the others, and otherwise the one closest to axial, then to coronal.
-    """
-    if 1 in shape:
-        return shape.index(1)
-    lengths = np.linalg.norm(steps, axis=0)
-    coarse = [axis for axis in range(3) if lengths[axis] * THICKER > lengths.max()]
-    thin = [axis for axis in coarse if 2 * shape[axis] < sorted(shape)[1]]
-    return max(thin or coarse, key=lambda axis: np.abs(steps[:, axis]) @ (0, 0.5, 1) / lengths[axis])
+def read_nibabel(image: SpatialImage, frame: int | None = None) -> Scan:
+    """An image of another of nibabel's formats, such as MGH, is read as the NIfTI image with its affine."""
+    source = image.get_filename() or "nibabel image"
+    with decoding(source, "a nibabel image"):
+        nifti = image if isinstance(image, nibabel.Nifti1Image) else nibabel.Nifti1Image(image.dataobj, image.affine)
+        if nifti is not image:
+            nifti.header.set_xyzt_units("mm")
+            if type(image) is nibabel.AnalyzeImage:  # that format cannot say which side is left
+                nifti.header["sform_code"] = 0
+        return _scan(source, nifti, frame, partial(_held_voxels, nifti))
 
 
-def _is_grid(affine: np.ndarray) -> bool:
-    return bool(np.isfinite(affine).all() and np.linalg.matrix_rank(affine[:3, :3]) == 3)
+def _scan(source: str, image: nibabel.Nifti1Image, frame: int | None, voxels: Callable[[int], np.ndarray]) -> Scan:
+    header = image.header
+    if len(image.shape) < 2:
+        raise InputError(source, Unreadable.NO_IMAGE())
+    check_size(source, (*image.shape, 1)[2::-1])
+    if image.get_data_dtype().kind == "c":
+        raise InputError(source, Unreadable.COMPLEX())
+    frames = math.prod(image.shape[3:])
+    chosen = choose_frame(source, frames, frame)
+    unit = int(header["xyzt_units"]) & UNIT_BITS
+    best = header.get_best_affine() if image.affine is None else image.affine
+    oriented = bool(header["sform_code"] or header["qform_code"]) and is_grid(best)
+    stated = next(grid for grid in (best, header.get_base_affine(), np.eye(4)) if is_grid(grid))
+    affine = MILLIMETRES.get(unit, 1.0) * RAS_TO_LPS @ stated[:3]
+    scan, axes = scan_on_grid(source, voxels(chosen), affine, oriented=oriented)
+
+    unsure = (ScanNote.NO_UNIT(),) if oriented and not unit and has_unit_steps(affine) else ()
+    scan = replace(scan, notes=(*frame_notes(chosen, frames), *unsure, *scan.notes), native=NiftiSource(image, axes))
+    if oriented and _has_opposite_hands(header):
+        scan = without_geometry(scan, UntrueGeometry.OPPOSITE_HANDS())
+    return with_sequence(scan, Path(source).name, header["descrip"].item())
 
 
-def _is_hounsfield(plane: np.ndarray) -> bool:
-    """A head CT is mostly air near -1000 and soft tissue near 0. MR has no such pair of peaks."""
-    return bool(np.mean((plane > -1100) & (plane < -900)) > 0.15 and np.mean((plane > -100) & (plane < 100)) > 0.1)
+def _has_opposite_hands(header: Any) -> bool:
+    """Whether the header's two affines mirror each other. Viewers differ in which one they believe."""
+    if not (header["sform_code"] and header["qform_code"]):
+        return False
+    qform_hand = -1 if header["pixdim"][0] < 0 else 1  # the rest of a qform is a rotation and positive steps
+    return bool(qform_hand * np.linalg.det(header.get_sform()[:3, :3]) < 0)
 
 
-def _geometry(affine: np.ndarray, axes: tuple[int, int, int], count: int) -> Geometry:
-    onward, down, across = affine.T[list(axes)]
-    normal = np.cross(across, down)
-    step = float(abs(onward @ normal) / np.linalg.norm(normal)) if count > 1 else None
-    origins = affine[:, 3] + np.arange(count)[:, None] * onward
-    return Geometry(origins, down, across, step)
-
-
-def _voxels(path: Path, image: nibabel.Nifti1Image, frame: int) -> np.ndarray:
+def _stream_voxels(path: Path, image: nibabel.Nifti1Image, frame: int) -> np.ndarray:
     """One volume in the file's axes, read plane by plane: nibabel would scale it whole, in float64."""
     stored = image.get_data_dtype()
-    if stored.kind == "c":
-        raise InputError(path, "holds complex values; save the magnitude")
     shape = (*image.shape, 1)[:3]
     with ImageOpener(str(path)) as file:
         proxy = cast(ArrayProxy, type(image).from_stream(file.fobj).dataobj)
@@ -136,7 +97,17 @@ def _voxels(path: Path, image: nibabel.Nifti1Image, frame: int) -> np.ndarray:
         scaled = (proxy.slope, proxy.inter) != (1, 0)
         voxels = np.empty(shape, np.float32 if scaled else working_type(stored), order="F")
         for index in range(shape[2]):
-            plane = planes[:, :, frame * shape[2] + index]
-            voxels[:, :, index] = grey(structured_to_unstructured(plane)) if stored.names else plane
+            voxels[:, :, index] = _grey_voxels(planes[:, :, frame * shape[2] + index])
         file.read(1)  # gzip compares its checksum on reaching the end
     return finite(voxels.T).T
+
+
+def _held_voxels(image: nibabel.Nifti1Image, frame: int) -> np.ndarray:
+    """A copy of one volume, from memory or from the image's file."""
+    which = (..., *map(int, np.unravel_index(frame, image.shape[3:], order="F"))) if image.shape[3:] else (...,)
+    held = _grey_voxels(np.asarray(image.dataobj[which]))
+    return finite(np.array(held.T, working_type(held.dtype), order="C", ndmin=3)).T
+
+
+def _grey_voxels(voxels: np.ndarray) -> np.ndarray:
+    return grey(structured_to_unstructured(voxels)) if voxels.dtype.names else voxels

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from support.training import synthetic_slice
 from tumordet.core.boxes import box_of
-from tumordet.datasets.prepare import find_head, prepare
+from tumordet.datasets.head import find_head
+from tumordet.datasets.prepare import prepare
 from tumordet.datasets.scan import Slice
 
 HEAD, LESION = (cv2.resize(plane, None, fx=4, fy=4) for plane in synthetic_slice(np.random.default_rng(0), "disc"))

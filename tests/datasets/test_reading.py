@@ -44,7 +44,7 @@ def test_sources_are_as_the_user_typed_them(tmp_path, monkeypatch):
 
 def test_bad_files_are_inputs_that_raise_and_the_rest_are_read(tmp_path):
     fill(tmp_path, ["a.png", "b.dcm", "c.nii.gz", "d.mat", "e.zip"], b"")
-    fill(tmp_path, ["f.jpg", "g.dcm", "h.nii", "i.mat", "j.nrrd", "k.npy"], b"<html>Not found</html>" * 20)
+    fill(tmp_path, ["f.jpg", "g.dcm", "h.nii", "i.mat", "j.mgz", "k.npy"], b"<html>Not found</html>" * 20)
     fill(tmp_path, ["z.png"])
     *bad, good = find_inputs([tmp_path])
     assert len(good.read()) == 1
@@ -53,7 +53,7 @@ def test_bad_files_are_inputs_that_raise_and_the_rest_are_read(tmp_path):
         with pytest.raises(InputError) as raised:
             one.read()
         assert raised.value.source == one.source == str(tmp_path / one.name)
-        causes.append(raised.value.cause)
+        causes.append(str(raised.value.cause))
     assert causes[:5] == ["the file is empty"] * 5
     kinds = ["not a PNG", "not a DICOM", "not a NIfTI", "not a MATLAB", "not in a format", "not a NumPy"]
     assert all(kind in cause for kind, cause in zip(kinds, causes[5:], strict=True))

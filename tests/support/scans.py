@@ -26,6 +26,21 @@ def phantom(slices=6, rows=96, columns=80, lesion=(30, 25, 8), lesion_slices=(2,
     return np.stack([pixels for pixels, _ in heads]).astype(np.uint16) * 8, np.stack([mask for _, mask in heads])
 
 
+def whole_head(slices=26, rows=96, columns=80, lesion=None):
+    """A uint16 head that tapers off on every side, so that it can be cleared. `lesion` is (slice, row, column, radius).
+
+    It has the proportions of a head with the default SPACING and a STEP of 4 mm or more, also with only 16 slices.
+    """
+    z, y, x = np.ogrid[:slices, :rows, :columns]
+    inside = (
+        sum(((at - (side - 1) / 2) / (0.46 * side)) ** 2 for at, side in ((z, slices), (y, rows), (x, columns))) <= 1
+    )
+    volume = inside * np.random.default_rng(0).integers(720, 816, inside.shape, np.uint16)
+    if lesion:
+        volume[(abs(z - lesion[0]) <= 1) & (np.hypot(y - lesion[1], x - lesion[2]) <= lesion[3])] = 1920
+    return volume
+
+
 def _uid(*parts):
     return uid.generate_uid(entropy_srcs=[repr(parts)])
 
@@ -202,6 +217,11 @@ def refusal(given, **options):
         read_scan(given, **options)
     assert "\n" not in str(raised.value)
     return str(raised.value)
+
+
+def said(messages):
+    """Notes or entries of `not_assessed`, in words."""
+    return tuple(map(str, messages))
 
 
 def centre_in_patient(scan, mask):

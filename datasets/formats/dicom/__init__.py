@@ -1,1 +1,1 @@
-"""DICOM in four steps: `frames` reads headers, `stacks` groups them, `studies` chooses, `volume` decodes."""
+"""DICOM in steps: `frames` reads headers, `stacks` and `joining` group them, `studies` chooses, `volume` reads."""

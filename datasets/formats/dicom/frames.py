@@ -4,8 +4,8 @@ import hashlib
 import io
 import math
 import sys
-import warnings
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,12 @@ from pydicom.uid import DeflatedExplicitVRLittleEndian
 
 from tumordet.core.errors import InputError
 from tumordet.core.limits import check_size
+from tumordet.core.messages.files import Unreadable
 from tumordet.datasets.formats.decoding import decoding
+from tumordet.datasets.sequences import kind_of_image
 
 META_START, META_BYTES, HEADER_BYTES, PIXEL_GROUP = 144, 1024, 32_000_000, 0x7FE0
-
-# pydicom warns of every value that breaks the standard, and quotes it, be it a name or a birth date.
-warnings.filterwarnings("ignore", module=r"pydicom\b")
+GE_IMAGE_TYPE, GE_COMPONENTS = (0x0043, 0x2F, "GEMS_PARM_01"), {1: "PHASE", 2: "REAL", 3: "IMAGINARY"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ class Frame:
     instance: str
     order: float  # InstanceNumber
     shape: tuple[int, int]  # (0, 0) for an object that is no image, such as a report
-    is_localizer: bool = False
+    kind: str | None = None  # such as a localizer or a phase image, which may share a series with the anatomy
     spacing: tuple[float, ...] | None = None  # from row to row, then from column to column
     orientation: tuple[float, ...] | None = None  # along a row, then down a column
     position: tuple[float, ...] | None = None
@@ -71,7 +71,7 @@ def read_frames(path: Path) -> list[Frame]:
         shape = (header.get("Rows") or 0, header.get("Columns") or 0)
         storage = header.file_meta.get("MediaStorageSOPClassUID") or header.get("SOPClassUID")
         if not all(shape) and (not storage or "Image Storage" in storage.name or "Modality" not in header):
-            raise InputError(path, "cut off, damaged or not a DICOM file")
+            raise InputError(path, Unreadable.DAMAGED(what="a DICOM file"))
         count = int(header.get("NumberOfFrames") or 1) if header.get("Modality") != "SEG" else 1
         check_size(path, (count, *shape))
         # Without its UID, nothing shows that a file belongs with any other.
@@ -83,8 +83,20 @@ def read_frames(path: Path) -> list[Frame]:
             text(header, "SOPInstanceUID"),
             number(header.get("InstanceNumber")),
         )
-        is_localizer = "LOCALIZER" in words(header.get("ImageType"))
-        return [Frame(path, index, *identity, shape, is_localizer, *_place(header, index)) for index in range(count)]
+        return [
+            Frame(path, index, *identity, shape, kind_of_image(image_type(header, index)), *_place(header, index))
+            for index in range(count)
+        ]
+
+
+def image_type(header: Dataset, index: int) -> tuple[str, ...]:
+    """A frame's ImageType, and its part of the complex signal where the standard's or GE's own element gives that."""
+    stated = words(of_frame(header, index, "MRImageFrameTypeSequence", "FrameType") or header.get("ImageType"))
+    component = of_frame(header, index, "MRImageFrameTypeSequence", "ComplexImageComponent")
+    if not component and text(header, "Manufacturer").startswith("GE"):
+        with suppress(KeyError):
+            component = GE_COMPONENTS[int(number(header.get_private_item(*GE_IMAGE_TYPE).value))]
+    return stated + words(component)
 
 
 def _place(header: Dataset, index: int) -> tuple[tuple[float, ...] | None, ...]:

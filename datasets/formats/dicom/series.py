@@ -2,41 +2,64 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from pydicom import Dataset
 
+from tumordet.core.messages import Message
+from tumordet.core.messages.dicom import BadDicom, SeriesName
 from tumordet.datasets.formats.decoding import decoding
-from tumordet.datasets.formats.dicom.frames import Frame, number, of_frame, read_header, text, words
+from tumordet.datasets.formats.dicom.frames import Frame, image_type, number, of_frame, read_header, text, words
+from tumordet.datasets.formats.dicom.stacks import places, repeats_of
 from tumordet.datasets.orientation import plane_of
-from tumordet.datasets.sequences import Protocol, classify
+from tumordet.datasets.sequences import PROCESSED, SAYS_DYNAMIC, Protocol, classify
 
 CONVERTED = ("OT", "SC", "")  # the modalities "other", "secondary capture" and none
-NOT_SLICES = re.compile(r"(?<![a-z])(?:mip|minip|sub|subtraction|projection image|screen ?save)(?![a-z])")
+SCREENSHOT = re.compile(r"screen ?(?:save|shot)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Series:
     frames: list[Frame]
     number: str
-    description: str
-    refusal: str | None  # why it cannot be read, such as "CT, not MRI"
+    description: str  # without the patient's name and birth date
+    refusal: Message | None  # why it cannot be read, such as "CT, not MRI"
+    protocol: Protocol
     sequence: str
-    evidence: str
+    evidence: Message
     plane: str | None
     is_converted: bool  # from a picture or a page, whatever that showed
-    is_processed: bool  # a projection, subtraction or screenshot
-    is_original: bool
+    reference: str  # the frame of reference
+    time: str
+    stated_images: int  # how many images its headers say that it has; 0 where they do not
 
     @property
-    def title(self) -> str:
-        return " ".join(filter(None, ("series", self.number, self.description and f'"{self.description}"')))
+    def is_original(self) -> bool:
+        return "DERIVED" not in self.protocol.image_type
 
-    def __str__(self) -> str:
+    @property
+    def is_processed(self) -> bool:
+        """Whether it is a projection, a phase image, a screenshot or the like."""
+        said = " ".join((self.protocol.description, *self.protocol.image_type))
+        return self.sequence in PROCESSED or bool(SCREENSHOT.search(said))
+
+    @cached_property
+    def is_dynamic(self) -> bool:
+        """Whether it images each place several times, or is named as if it did."""
+        return repeats_of(places(self.frames)) > 1 or bool(SAYS_DYNAMIC.search(self.protocol.text))
+
+    @property
+    def title(self) -> Message:
+        series = SeriesName.NUMBERED(number=self.number) if self.number else SeriesName.UNNUMBERED()
+        return SeriesName.DESCRIBED(series=series, description=self.description) if self.description else series
+
+    @property
+    def summary(self) -> Message:
         if self.refusal:
-            return f"{self.title} ({self.refusal})"
-        size = f"{len(self.frames)} {self.plane + ' ' if self.plane else ''}image{'s' * (len(self.frames) > 1)}"
-        return f"{self.title} ({self.sequence}, {size})"
+            return SeriesName.REFUSED(title=self.title, cause=self.refusal)
+        images = f"{len(self.frames)} {self.plane + ' ' if self.plane else ''}image{'s' * (len(self.frames) > 1)}"
+        return SeriesName.READABLE(title=self.title, sequence=self.sequence, images=images)
 
 
 def describe(stack: list[Frame]) -> Series:
@@ -44,25 +67,25 @@ def describe(stack: list[Frame]) -> Series:
     with decoding(first.path, "a DICOM file"):
         header = read_header(first.path)
         protocol = _protocol(header, first.index)
-        sequence, evidence = classify(protocol)
         modality = text(header, "Modality") or ("CT" if "KVP" in header else "")
         refusal = None
         if not all(first.shape) or modality == "SEG":
-            refusal = f"a DICOM {modality or 'data'} object, not a scan"
+            refusal = BadDicom.NOT_A_SCAN(modality=modality or "data")
         elif modality not in ("MR", *CONVERTED):
-            refusal = f"{modality}, not MRI"
+            refusal = BadDicom.NOT_MRI(modality=modality)
         directions = first.orientation
         return Series(
             stack,
-            "" if header.get("SeriesNumber") is None else str(header.SeriesNumber),
+            "" if header.get("SeriesNumber") in (None, "") else f"{number(header.SeriesNumber):.0f}",
             _without_patient(protocol.description, header),
             refusal,
-            sequence,
-            evidence,
+            protocol,
+            *classify(protocol),
             plane_of(np.array(directions[3:]), np.array(directions[:3])) if directions else None,
             modality in CONVERTED,
-            bool(NOT_SLICES.search(" ".join((protocol.description, *protocol.image_type)).lower())),
-            "DERIVED" not in protocol.image_type,
+            text(header, "FrameOfReferenceUID"),
+            text(header, "SeriesTime") + text(header, "AcquisitionTime"),
+            _stated_images(header, "DERIVED" in protocol.image_type),
         )
 
 
@@ -73,12 +96,19 @@ def _protocol(header: Dataset, index: int) -> Protocol:
     inversions = words(of_frame(header, index, "MRModifierSequence", "InversionTimes"))
     return Protocol(
         text(header, "SeriesDescription") or text(header, "ProtocolName"),
-        words(header.get("ImageType")) + words(header.get("AcquisitionContrast")),
+        image_type(header, index) + words(header.get("AcquisitionContrast")),
         "" if withheld else agent,
         number(of_frame(header, index, "MREchoSequence", "EffectiveEchoTime") or header.get("EchoTime")),
         number(of_frame(header, index, "MRTimingAndRelatedParametersSequence", "RepetitionTime")),
         number(inversions[0] if inversions else header.get("InversionTime")),
+        words(header.get("ScanningSequence")),
     )
+
+
+def _stated_images(header: Dataset, is_derived: bool) -> int:
+    """A reformat inherits the count of the acquisition that it was made from, so that count is not its own."""
+    counts = ["NumberOfSeriesRelatedInstances", *([] if is_derived else ["ImagesInAcquisition"])]
+    return int(max(number(header.get(keyword)) for keyword in counts))
 
 
 def _without_patient(description: str, header: Dataset) -> str:

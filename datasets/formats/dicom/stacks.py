@@ -5,6 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from tumordet.core.messages import Message
+from tumordet.core.messages.dicom import DicomNote
+from tumordet.core.messages.scans import ScanNote
 from tumordet.datasets.formats.decoding import choose_frame
 from tumordet.datasets.formats.dicom.frames import Frame
 
@@ -19,18 +22,22 @@ def group_stacks(frames: Iterable[Frame]) -> list[list[Frame]]:
     groups: defaultdict[tuple[object, ...], list[list[Frame]]] = defaultdict(list)
     for frame in frames:
         series = (frame.patient, frame.study, frame.series)
-        image = (series, frame.instance, frame.order, frame.index, frame.position)
+        image = (series, frame.instance, frame.order, frame.index, frame.position, frame.kind)
         copies[image] += 1
-        stacks = groups[series, copies[image], frame.shape, frame.is_localizer, frame.position is None]
+        stacks = groups[series, copies[image], frame.shape, frame.kind, frame.position is None]
         for stack in stacks:
-            if _close(stack[0].orientation, frame.orientation, SAME_DIRECTION) and _close(
-                stack[0].spacing, frame.spacing, SAME_SPACING
-            ):
+            if same_grid(stack[0], frame):
                 stack.append(frame)
                 break
         else:
             stacks.append([frame])
     return [stack for stacks in groups.values() for stack in stacks]
+
+
+def same_grid(one: Frame, other: Frame) -> bool:
+    return _close(one.orientation, other.orientation, SAME_DIRECTION) and _close(
+        one.spacing, other.spacing, SAME_SPACING
+    )
 
 
 def _close(one: tuple[float, ...] | None, other: tuple[float, ...] | None, tolerance: float) -> bool:
@@ -48,21 +55,32 @@ def depths(stack: list[Frame]) -> np.ndarray | None:
     return np.array([frame.position for frame in stack]) @ (normal / np.linalg.norm(normal))
 
 
-def in_order(stack: list[Frame], frame: int | None) -> tuple[list[Frame], list[str]]:
+def places(stack: list[Frame]) -> list[list[Frame]]:
+    """The frames at each place along the normal, in their numbered order. Without positions, each has its own."""
+    stack = sorted(stack, key=lambda item: (item.order, item.instance, item.index))
+    along = depths(stack)
+    if along is None:
+        return [[frame] for frame in stack]
+    ranks = np.argsort(along, kind="stable")
+    groups = np.split(ranks, np.flatnonzero(np.diff(along[ranks]) > SAME_PLACE) + 1)
+    return [[stack[at] for at in np.sort(group)] for group in groups]
+
+
+def repeats_of(by_place: list[list[Frame]]) -> int:
+    """How many times most places were imaged."""
+    return sorted(map(len, by_place))[len(by_place) // 2]
+
+
+def in_order(stack: list[Frame], frame: int | None) -> tuple[list[Frame], list[Message]]:
     """One frame for each place, along the normal, and notes on any that were left out.
 
     Where most places were imaged several times, as with two echoes, `frame` says which time is meant.
     """
-    stack = sorted(stack, key=lambda item: (item.order, item.instance, item.index))
-    along = depths(stack)
-    if along is None:
-        return stack, []
-    ranks = np.argsort(along, kind="stable")
-    places = np.split(ranks, np.flatnonzero(np.diff(along[ranks]) > SAME_PLACE) + 1)
-    repeats = sorted(map(len, places))[len(places) // 2]
+    by_place = places(stack)
+    repeats = repeats_of(by_place)
     chosen = choose_frame("", repeats, frame)
-    ordered = [stack[np.sort(place)[chosen]] for place in places if len(place) > chosen]
+    ordered = [place[chosen] for place in by_place if len(place) > chosen]
     if repeats > 1:
-        return ordered, [f"Frame {chosen} of {repeats} was read."]
+        return ordered, [ScanNote.FRAME(frame=chosen, count=repeats)]
     extra = len(stack) - len(ordered)
-    return ordered, [f"Left out: {extra} of the images, at the same place as an earlier one."] if extra else []
+    return ordered, [DicomNote.LEFT_OUT(count=extra)] if extra else []

@@ -79,7 +79,7 @@ def test_a_lone_slice_and_rgb(tmp_path):
 def test_a_fourth_axis_needs_an_index_unless_it_has_length_one(tmp_path):
     affine = nifti_image(VOLUME).affine
     path = save(tmp_path / "a.nii.gz", nibabel.Nifti1Image(np.stack([VOLUME.T, VOLUME.T + 1], -1), affine))
-    assert "holds 2 volumes; choose one with --frame 0 to 1" in refusal(path)
+    assert "holds 2 volumes; choose one with the frame option, from 0 to 1" in refusal(path)
     assert "no frame 2" in refusal(path, frame=2)
     scan = read_scan(path, frame=1)
     np.testing.assert_array_equal(scan.pixels, VOLUME + 1)
@@ -103,7 +103,7 @@ def test_without_orientation_nothing_is_placed_or_invented(tmp_path, steps, spac
     scan = read_scan(save(tmp_path / "a.nii", image))
     assert scan.geometry is None
     assert scan.spacing == (spacing and pytest.approx(spacing))
-    assert "no orientation" in scan.notes[0]
+    assert "no orientation" in str(scan.notes[0])
     assert capfd.readouterr().err == ""
 
 
@@ -162,6 +162,6 @@ def test_real_volumes_and_their_masks_share_a_grid(real_data):
     scan = read_scan(real_data / "volumes/gbm01a_t1c.nii.gz")
     mask = read_scan(real_data / "volumes/gbm01a_mask.nii.gz")
     assert scan.pixels.shape == mask.pixels.shape == (24, 256, 256)
-    assert "sizes may not be real" in scan.notes[0]
+    assert "sizes may not be real" in str(scan.notes[0])
     native = read_scan(real_data / "volumes/glioma_native_t1c.nii.gz")
     assert (len(native), native.geometry.step, native.notes) == (26, pytest.approx(5.5), ())

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pydicom.data import get_testdata_file
 
-from support.scans import BORN, SAGITTAL, dicom_series, phantom, refusal, save_dicom, write_dicom
+from support.scans import BORN, SAGITTAL, dicom_series, phantom, refusal, said, save_dicom, write_dicom
 from tumordet.datasets.reading import find_inputs, read_scan
 
 VOLUME = phantom()[0][:, 16:48, 10:38]
@@ -45,14 +45,14 @@ def test_a_hospital_disc_gives_its_contrast_t1_and_lists_the_rest(disc):
     scan = read_scan(disc)
     np.testing.assert_array_equal(scan.pixels, VOLUME + 5)
     assert (scan.source, scan.other_sequence) == (str(disc / "DICOM"), None)
-    assert scan.notes == ('Read series 5 "Ax T1 +C": it is contrast T1, going by its description.',)
-    assert scan.not_assessed == (
+    assert said(scan.notes) == ('Read series 5 "Ax T1 +C": it is contrast T1, going by its description.',)
+    assert said(scan.not_assessed) == (
         'series 2 "Ax T1" (T1, 6 axial images)',
         'series 3 "Ax T2" (T2, 6 axial images)',
         'series 4 "Ax FLAIR" (FLAIR, 6 axial images)',
         'series 5 "Ax T1 +C" (contrast T1, 2 sagittal images)',
         'series 6 "DWI" (DWI, 6 axial images)',
-        'series 7 "T1 +C MIP" (contrast T1, 6 axial images)',
+        'series 7 "T1 +C MIP" (a MIP, 6 axial images)',
         "autorun.bmp (not a scan)",
         "viewer/lib.zip (not a scan)",
         "viewer/run.exe (not a scan)",
@@ -65,7 +65,7 @@ def test_series_overrules_by_number_description_or_uid(disc):
     assert [number_read(disc, series=wanted) for wanted in ("03", "flair", "ax t1", t2_uid)] == [3, 4, 2, 3]
     scan = read_scan(disc, series="3")
     assert scan.other_sequence == "T2"
-    assert "as --series asks" in scan.notes[0]
+    assert "as the series option asks" in str(scan.notes[0])
     assert '"9" matches no series: series 2 "Ax T1"' in refusal(disc, series="9")
     assert '"+C" matches several series' in refusal(disc, series="+C")
 
@@ -76,7 +76,7 @@ def test_a_study_in_sibling_folders_is_told_apart_by_timing_and_agent(tmp_path):
     write_series(tmp_path / "c", 3, "", EchoTime=99, RepetitionTime=4000, ContrastBolusAgent="Dotarem")
     scan = read_scan(tmp_path)
     assert scan.source == str(tmp_path / "a")
-    assert "TR 500 ms, TE 10 ms) and the contrast agent" in scan.notes[0]
+    assert "TR 500 ms, TE 10 ms) and the contrast agent" in str(scan.notes[0])
 
 
 def test_of_several_contrast_series_the_original_with_most_slices_wins(tmp_path):
@@ -84,7 +84,7 @@ def test_of_several_contrast_series_the_original_with_most_slices_wins(tmp_path)
     write_series(tmp_path, 2, "T1 post sella", slices=3)
     write_series(tmp_path, 3, "T1 post reformat", ImageType=["DERIVED", "SECONDARY"])
     assert number_read(tmp_path) == 1
-    assert "Of 3 such series" in read_scan(tmp_path).notes[0]
+    assert "Of 3 such series" in str(read_scan(tmp_path).notes[0])
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_a_scanned_form_is_never_chosen_over_a_scan(tmp_path):
     assert refusal(tmp_path) == f"{tmp_path}: CT, not MRI"
     write_series(tmp_path, 2, "T2")
     assert number_read(tmp_path) == 2
-    assert 'series 1 "Head" (CT, not MRI)' in read_scan(tmp_path).not_assessed
+    assert 'series 1 "Head" (CT, not MRI)' in said(read_scan(tmp_path).not_assessed)
     assert "CT, not MRI" in refusal(tmp_path, series="1")
 
 
@@ -164,16 +164,16 @@ def test_no_name_or_birth_date_is_repeated(tmp_path):
     write_series(tmp_path, 1, f"T1 post QUILLFEATHER_{BORN}")
     write_series(tmp_path, 2, "T2 Zebedee 14.03.1957")
     scan = read_scan(tmp_path)
-    said = " ".join([*scan.notes, *scan.not_assessed, scan.patient, refusal(tmp_path, series="9")]).lower()
-    assert "t1 post *_*" in said
-    assert not any(word in said.replace(str(tmp_path).lower(), "") for word in ("quillfeather", "zebedee", "1957"))
+    text = " ".join([*said(scan.notes), *said(scan.not_assessed), scan.patient, refusal(tmp_path, series="9")]).lower()
+    assert "t1 post *_*" in text
+    assert not any(word in text.replace(str(tmp_path).lower(), "") for word in ("quillfeather", "zebedee", "1957"))
 
 
 def test_a_long_list_of_other_files_is_counted(tmp_path):
     write_dicom(tmp_path, VOLUME)
     for number in range(25):
         (tmp_path / f"{number}.dll").write_bytes(b"MZ")
-    assert read_scan(tmp_path).not_assessed[19:] == ("19.dll (not a scan)", "5 more that are not scans")
+    assert said(read_scan(tmp_path).not_assessed[19:]) == ("19.dll (not a scan)", "5 more that are not scans")
 
 
 def test_pydicoms_own_disc():

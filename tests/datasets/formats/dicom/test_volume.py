@@ -86,7 +86,7 @@ def test_gaps(tmp_path, kept, thickness, gap):
     save_dicom(tmp_path, [datasets[index] for index in kept])
     scan = read_scan(tmp_path)
     assert (scan.has_gaps, scan.geometry.step) == (gap is not None, 4 * kept[1])
-    assert gap is None or gap in scan.notes[-1]
+    assert gap is None or gap in str(scan.notes[-1])
 
 
 def test_gaps_are_known_without_pixel_spacing(tmp_path):
@@ -129,7 +129,7 @@ def test_no_millimetres_are_invented(tmp_path, spacing):
     write_dicom(tmp_path, VOLUME, spacing=spacing)
     scan = read_scan(tmp_path)
     assert (len(scan), scan.spacing, scan.geometry) == (6, None, None)
-    assert "sizes are in pixels" in scan.notes[-1]
+    assert "sizes are in pixels" in str(scan.notes[-1])
 
 
 def test_slices_without_positions_keep_their_numbered_order(tmp_path):
@@ -142,7 +142,7 @@ def test_slices_without_positions_keep_their_numbered_order(tmp_path):
 def test_repeated_positions_need_a_frame(tmp_path):
     write_dicom(tmp_path, VOLUME + 1, name="a{}", InstanceNumber=2)
     write_dicom(tmp_path, VOLUME, name="b{}", InstanceNumber=1)
-    assert refusal(tmp_path) == f"{tmp_path}: holds 2 volumes; choose one with --frame 0 to 1"
+    assert refusal(tmp_path) == f"{tmp_path}: holds 2 volumes; choose one with the frame option, from 0 to 1"
     np.testing.assert_array_equal(read_scan(tmp_path, frame=1).pixels, VOLUME + 1)
 
 
@@ -151,7 +151,7 @@ def test_one_slice_sent_twice_is_left_out_with_a_note(tmp_path):
     write_dicom(tmp_path, VOLUME[:1] + 1, name="again", InstanceNumber=7)
     scan = read_scan(tmp_path)
     np.testing.assert_array_equal(scan.pixels, VOLUME)
-    assert "Left out: 1" in scan.notes[-1]
+    assert "Left out: 1" in str(scan.notes[-1])
 
 
 @pytest.mark.parametrize(
