@@ -1,4 +1,4 @@
-"""What the four baselines share at work on one slice: each classifies the whole slice, and some also outline."""
+"""Predicting with a baseline: each classifies the whole slice, and some also outline."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
@@ -37,12 +37,12 @@ class ClassifierOutput:
 
 
 def grey_levels(image: np.ndarray) -> np.ndarray:
-    """From 0 to 1, to uint8, rounded as the cache of training examples rounds."""
+    """Convert values from 0 to 1 to uint8, rounding as the cache of training examples does."""
     return np.rint(image * 255).astype(np.uint8)
 
 
 def run_network(network: Graph, image: np.ndarray) -> list[np.ndarray]:
-    """Its outputs for one uint8 image."""
+    """Run a network on one uint8 image, and return its outputs without their batch axis."""
     return [output[0].copy() for output in network(image[None, None] / np.float32(255))]
 
 
@@ -55,13 +55,13 @@ class Classifier(ABC):
         self.names = [*manifest.classes, NO_TUMOR]
 
     @abstractmethod
-    def look(self, image: np.ndarray) -> ClassifierOutput:
-        """`image` is the prepared square, as uint8."""
+    def classify(self, image: np.ndarray) -> ClassifierOutput:
+        """Classify the prepared square, which is given as uint8."""
 
-    def pictures(self, output: ClassifierOutput, prediction: SlicePrediction, image: Slice) -> dict[str, Stage]:
+    def stages(self, output: ClassifierOutput, prediction: SlicePrediction, image: Slice) -> dict[str, Stage]:
         return {title: Stage(step / np.float32(255)) for title, step in output.steps.items()}
 
-    def heat_of(self, logits: np.ndarray, grad_cam: np.ndarray) -> np.ndarray:
+    def heat_map(self, logits: np.ndarray, grad_cam: np.ndarray) -> np.ndarray:
         """Grad-CAM for the likeliest tumour type, from 0 to 1."""
         types = len(self.labels) - (NO_TUMOR in self.labels)
         heat = np.maximum(grad_cam[logits[:types].argmax()], 0)
@@ -69,7 +69,7 @@ class Classifier(ABC):
 
     def read(self, image: Slice, detail: Detail) -> SlicePrediction:
         prepared = prepare(image, self.size)
-        output = self.look(grey_levels(prepared.image))
+        output = self.classify(grey_levels(prepared.image))
         probabilities = np.zeros(len(self.names))
         probabilities[[self.names.index(label) for label in self.labels]] = softmax(output.logits)
         score, detections, heat = min(float(probabilities[:-1].sum()), 1.0), [], None
@@ -78,11 +78,11 @@ class Classifier(ABC):
             if mask.any():
                 detections = [Detection(box_of(mask), score, probabilities[:-1] / score, mask)]
         if output.grad_cam is not None and detail != "findings":
-            heat = prepared.plane_to_slice(self.heat_of(output.logits, output.grad_cam))
+            heat = prepared.plane_to_slice(self.heat_map(output.logits, output.grad_cam))
             heat /= max(heat.max(), 1e-12)
         prediction = SlicePrediction(probabilities, detections, None if prepared.image.any() else BLANK, heat=heat)
         return (
-            replace(prediction, stages=self.pictures(output, prediction, image)) if detail == "pictures" else prediction
+            replace(prediction, stages=self.stages(output, prediction, image)) if detail == "pictures" else prediction
         )
 
 

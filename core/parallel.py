@@ -2,20 +2,15 @@
 
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
+from concurrent.futures import ThreadPoolExecutor
 
 _thread = threading.local()
 
 
 def allotted_cores() -> int:
-    """By the CPU affinity, which schedulers set."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The number of cores that this process may run on, which a scheduler can limit."""
+    return os.process_cpu_count() or 1
 
 
 def cores() -> int:
@@ -36,10 +31,4 @@ def ordered_map[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterato
         return
     workers = cores() + (cores() > 1)  # the spare one keeps a core busy while another waits for the interpreter
     with ThreadPoolExecutor(workers, initializer=lambda: setattr(_thread, "is_worker", True)) as pool:
-        pending: deque[Future[R]] = deque()
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield from pool.map(function, items, buffersize=2 * workers)

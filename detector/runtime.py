@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import importlib
 import io
 import sys
 import threading
@@ -14,23 +15,39 @@ import numpy as np
 from tumordet.core.cache import cache_folder
 from tumordet.core.errors import InputError
 from tumordet.core.files import write_file
+from tumordet.core.messages.networks import Networks
 from tumordet.core.parallel import cores, in_worker
+
+_CONVERTER = "openvino.tools.ovc"
 
 
 @functools.cache
 def _core() -> Any:
-    # Importing OpenVINO imports its model converter, which reports usage over the network. It is an optional part,
-    # so marking it absent for that moment keeps it out.
-    converter = "openvino.tools.ovc"
-    blocked = converter not in sys.modules
-    if blocked:
-        sys.modules[converter] = None  # type: ignore[assignment]
+    return _import_openvino().Core()
+
+
+def _import_openvino() -> Any:
+    """Import OpenVINO without its model converter, which reports usage over the network as soon as it is imported.
+
+    The program around us can still use `openvino.convert_model`: the converter is imported when it first asks for it.
+    """
+    if "openvino" in sys.modules:
+        return importlib.import_module("openvino")
+    sys.modules[_CONVERTER] = None  # type: ignore[assignment]  # OpenVINO takes the converter for not installed
     try:
-        import openvino
+        openvino = importlib.import_module("openvino")
     finally:
-        if blocked:
-            del sys.modules[converter]
-    return openvino.Core()
+        del sys.modules[_CONVERTER]
+    vars(openvino).setdefault("__getattr__", _converter_on_demand)
+    return openvino
+
+
+def _converter_on_demand(name: str) -> Any:
+    """The two names that OpenVINO's own import of the converter would have added to its module."""
+    if name not in ("convert_model", "tools"):
+        raise AttributeError(f"module 'openvino' has no attribute {name!r}")
+    converter = importlib.import_module(_CONVERTER)
+    return converter.convert_model if name == "convert_model" else sys.modules["openvino.tools"]
 
 
 class Graph:
@@ -71,7 +88,7 @@ class Graph:
                 "NUM_STREAMS": cores() if side_by_side else 1,
                 "ENABLE_CPU_PINNING": False,
             }
-            self._compiled[side_by_side] = self._kept(settings) if self._keep_as else self._compile(settings)
+            self._compiled[side_by_side] = self._compile_cached(settings) if self._keep_as else self._compile(settings)
         return self._compiled[side_by_side]
 
     def _compile(self, settings: dict[str, Any]) -> Any:
@@ -81,10 +98,10 @@ class Graph:
                 model.reshape(self._shapes)
             return _core().compile_model(model, "CPU", settings)
         except RuntimeError as error:
-            raise InputError(self._path, f"not a usable ONNX graph ({' '.join(str(error).split())})") from error
+            raise InputError(self._path, Networks.BAD_GRAPH(reason=" ".join(str(error).split()))) from error
 
-    def _kept(self, settings: dict[str, Any]) -> Any:
-        """OpenVINO's own cache writes in place, where a job that starts at the same moment could read half a file."""
+    def _compile_cached(self, settings: dict[str, Any]) -> Any:
+        """Compile through our own cache. OpenVINO's writes in place, so another job could read half a file."""
         core = _core()
         machine = (core.get_versions("CPU")["CPU"].build_number, core.get_property("CPU", "FULL_DEVICE_NAME"))
         key = (self._keep_as, self._path.name, self._shapes, settings["INFERENCE_PRECISION_HINT"], machine)

@@ -25,12 +25,12 @@ class Similarity(NamedTuple):
     contact: float = 0.0  # how short the shared border is for the smaller region's size
 
 
-_BY_LOOK = Similarity(grey=0.46, texture=1, border=0.08, size=0.58, fill=0.04, contact=0.07)
+_BY_APPEARANCE = Similarity(grey=0.46, texture=1, border=0.08, size=0.58, fill=0.04, contact=0.07)
 _BY_SHAPE = Similarity(size=0.79, fill=0.85, contact=1)
 _BY_BORDER = Similarity(grey=0.15, texture=0.2, border=1, size=0.23, fill=0.02, contact=0.05)
 _BY_SIZE = Similarity(texture=0.38, border=0.27, size=1, contact=0.12)
 # The hierarchies at half size and at a quarter, chosen for the recall that each adds for its time.
-HIERARCHIES = ((_BY_LOOK, _BY_SHAPE, _BY_BORDER), (_BY_SIZE, _BY_BORDER))
+HIERARCHIES = ((_BY_APPEARANCE, _BY_SHAPE, _BY_BORDER), (_BY_SIZE, _BY_BORDER))
 _GONE = np.iinfo(np.int64).max  # the key of a border that no longer exists
 
 
@@ -107,7 +107,7 @@ def _key(
 
 
 @helper
-def _enter(tree: np.ndarray, border: int, key: int) -> None:
+def _set_key(tree: np.ndarray, border: int, key: int) -> None:
     """Set a leaf of the tournament tree, in which every node holds the least key below it and node 1 is the root."""
     node, one = np.uint64(len(tree) // 2 + border), np.uint64(1)
     tree[node] = key
@@ -135,12 +135,12 @@ def _merge(
     for side in range(len(owners)):
         following[side], first[owners[side]] = first[owners[side]], side
     for border in range(len(borders)):
-        _enter(tree, border, _key(boxes, sums, owners, borders, weights, pixels, border))
+        _set_key(tree, border, _key(boxes, sums, owners, borders, weights, pixels, border))
 
     for step in range(len(merged)):
         best = tree[1] & 0xFFFFFFFF
         a, b = owners[2 * best], owners[2 * best + 1]
-        _enter(tree, best, _GONE)
+        _set_key(tree, best, _GONE)
         for column in range(3):
             sums[a, column] += sums[b, column]
         for near in range(2):
@@ -159,7 +159,7 @@ def _merge(
                     if twin >= 0:
                         borders[twin, LENGTH] += borders[border, LENGTH]
                         borders[twin, CONTRAST] += borders[border, CONTRAST]
-                        _enter(tree, border, _GONE)
+                        _set_key(tree, border, _GONE)
                     else:
                         met[owners[side ^ 1]] = border
                         owners[side], following[side] = a, head
@@ -169,5 +169,5 @@ def _merge(
         first[a] = side = head
         while side >= 0:
             met[owners[side ^ 1]] = -1
-            _enter(tree, side >> 1, _key(boxes, sums, owners, borders, weights, pixels, side >> 1))
+            _set_key(tree, side >> 1, _key(boxes, sums, owners, borders, weights, pixels, side >> 1))
             side = following[side]

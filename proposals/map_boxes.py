@@ -22,8 +22,8 @@ def map_boxes(tumour_map: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray
     )
     peaks = peaks[np.argsort(-values.take(peaks), kind="stable")]
     boxes, heights = np.empty((most, len(LEVELS), 4)), np.empty(most)
-    marks, stack = np.zeros((len(LEVELS), values.size), np.int32), np.empty(values.size, np.int64)
-    count = _cut(values.ravel(), values.shape[1], peaks, np.array(LEVELS), marks, stack, boxes, heights)
+    visited, stack = np.zeros((len(LEVELS), values.size), np.int32), np.empty(values.size, np.int64)
+    count = _cut(values.ravel(), values.shape[1], peaks, np.array(LEVELS), visited, stack, boxes, heights)
     return boxes[:count], heights[:count]
 
 
@@ -33,22 +33,22 @@ def _cut(
     width: int,
     peaks: np.ndarray,
     levels: np.ndarray,
-    marks: np.ndarray,
+    visited: np.ndarray,
     stack: np.ndarray,
     boxes: np.ndarray,
     heights: np.ndarray,
 ) -> int:
-    """Flood from each peak, highest first, at each level. `marks` holds the last flood to reach a pixel."""
+    """Flood from each peak, highest first, at each level. `visited` holds the last flood to reach a pixel."""
     height, count = len(values) // width, 0
     for flood in range(1, len(peaks) + 1):
         peak = peaks[flood - 1]
-        separate = marks[0, peak] == 0
+        separate = visited[0, peak] == 0
         for cut in range(len(levels)):
             if not separate or count == len(boxes):
                 break
             level = levels[cut] * values[peak]
             x0, y0, x1, y1 = float(width), float(height), 0.0, 0.0
-            stack[0], marks[cut, peak], waiting = peak, flood, 1
+            stack[0], visited[cut, peak], waiting = peak, flood, 1
             while waiting:
                 waiting -= 1
                 pixel = stack[waiting]
@@ -58,10 +58,10 @@ def _cut(
                     other, reach = pixel + down * width + across, 0.5
                     if 0 <= row + down < height and 0 <= column + across < width:
                         if values[other] >= level:
-                            if cut == 0 and 0 < marks[0, other] < flood:
+                            if cut == 0 and 0 < visited[0, other] < flood:
                                 separate = False
-                            elif marks[cut, other] != flood:
-                                stack[waiting], marks[cut, other] = other, flood
+                            elif visited[cut, other] != flood:
+                                stack[waiting], visited[cut, other] = other, flood
                                 waiting += 1
                             continue
                         reach = (values[pixel] - level) / (values[pixel] - values[other])

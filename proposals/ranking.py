@@ -64,6 +64,7 @@ def distinct(ranked: np.ndarray, keep: int) -> np.ndarray:
 
 @helper
 def _iou(first: np.ndarray, i: int, second: np.ndarray, j: int) -> float:
+    """`core.boxes.box_iou` for one pair. Kernels cannot call the array form, and suppression stops early."""
     width = min(first[i, 2], second[j, 2]) - max(first[i, 0], second[j, 0])
     height = min(first[i, 3], second[j, 3]) - max(first[i, 1], second[j, 1])
     if width <= 0 or height <= 0:

@@ -14,8 +14,10 @@ from tumordet.core.errors import InputError, UsageError
 
 COMMANDS = {
     "infer": "Find tumours in files, folders or zips.",
+    "compare": "Compare two scans of one patient.",
     "train": "Train and cross-validate on labelled scans.",
     "evaluate": "Score a run, or a model on labelled scans.",
+    "calibrate": "Fit a model's confidence in whole volumes.",
     "audit": "Check a labelled set before training on it.",
     "serve": "Open the reading page and REST API.",
     "demo": "Run the bundled model on a synthetic sample.",
@@ -40,14 +42,15 @@ def run(command: Callable[..., None], arguments: list[str] | None = None, name: 
 
 def main() -> None:
     atexit.register(gc.freeze)  # or Python would spend a tenth of a second on tidying up as it leaves
-    name, *arguments = sys.argv[1:] or [""]
+    name = sys.argv[1] if len(sys.argv) > 1 else ""
     if name in COMMANDS:
-        run(importlib.import_module(f"tumordet.tools.{name}").command, arguments, f"tumordet {name}")
+        del sys.argv[1]  # on Windows, Typer expands patterns such as *.png only when it reads sys.argv itself
+        run(importlib.import_module(f"tumordet.tools.{name}").command, name=f"tumordet {name}")
     elif name == "--version":
         typer.echo(f"tumordet {importlib.import_module('importlib.metadata').version('tumordet')}")
     else:
         asked = name in ("--help", "-h")
-        listing = "\n".join(f"  {command:<10}{summary}" for command, summary in COMMANDS.items())
+        listing = "\n".join(f"  {command:<11}{summary}" for command, summary in COMMANDS.items())
         typer.echo(
             "Usage: tumordet COMMAND [--help]\n\n"
             "Finds brain tumours in MRI. Research software, not a medical device.\n\n"

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option, echo
 
 from tumordet.tools.cli import run
-from tumordet.tools.train import ConfigOption, OverridesOption
+from tumordet.tools.train import ConfigOption, OverridesOption, require_train_extra
 
 
 def command(
@@ -17,6 +17,7 @@ def command(
 
     Example: tumordet fetch --config default --no-figshare
     """
+    require_train_extra()
     from tumordet.datasets.labelled.download import fetch_figshare
     from tumordet.training.pretrained import fetch_weights
     from tumordet.training.recipes import load_config

@@ -3,11 +3,11 @@
 import ctypes
 import os
 import platform
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TypeVar
 
 import cv2
 import numba
@@ -18,7 +18,6 @@ from tumordet.core.errors import UsageError
 from tumordet.core.parallel import allotted_cores, cores
 from tumordet.training.fused import fuse
 
-T = TypeVar("T")
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
@@ -31,7 +30,7 @@ class Device:
 
     @property
     def leads(self) -> bool:
-        """Only the leader writes files and prints."""
+        """Whether this process is the leader (rank 0), the only one that writes files and prints."""
         return self.rank == 0
 
     @property
@@ -43,6 +42,7 @@ class Device:
         return torch.bfloat16 if native else torch.float32
 
     def accelerate(self, network: nn.Module) -> None:
+        """Switch a network, in place, to the memory layout and kernels that are quickest on this device."""
         if self.torch_device.type == "mps":
             return
         for module in network.modules():
@@ -52,7 +52,7 @@ class Device:
             fuse(network)
             _keep_freed_memory()
 
-    def from_leader(self, value: T) -> T:
+    def from_leader[T](self, value: T) -> T:
         """The leader's value, in every process. All wait until it has one."""
         values = [value]
         if self.processes > 1:
@@ -61,7 +61,8 @@ class Device:
 
 
 def start_loader(_worker: int) -> None:
-    """Each loading process keeps to one core."""
+    """Keep a loader process to one core. Ctrl-C is left to the main process, which then ends its loaders."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ["OMP_NUM_THREADS"] = "1"
     cv2.setNumThreads(0)
 
@@ -88,6 +89,7 @@ def _choose_device(name: str) -> torch.device:
 
 @contextmanager
 def open_device(device_name: str = "auto") -> Iterator[Device]:
+    """Choose the device, set the thread counts and, under torchrun, join the other processes."""
     device = _choose_device(device_name)
     threads = min(cores(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
     numba.set_num_threads(threads)

@@ -4,13 +4,13 @@ import timm
 from huggingface_hub import hf_hub_download
 
 from tumordet.core.errors import InputError
+from tumordet.core.messages.networks import Networks
 
 
 def fetch_weights(name: str) -> str:
-    """Have a timm network's weights in the cache, where timm finds them. Returns the file."""
+    """Download a timm network's weights, unless they are in the cache where timm looks. Returns the file."""
     repository = getattr(timm.get_pretrained_cfg(name), "hf_hub_id", name)
     try:
         return str(hf_hub_download(repository, "model.safetensors"))
     except OSError as error:
-        advice = "run `tumordet fetch` where there is a network, or start from `--init bundled`"
-        raise InputError(repository, f"these pretrained weights are neither cached nor reachable; {advice}") from error
+        raise InputError(repository, Networks.NO_PRETRAINED_WEIGHTS()) from error

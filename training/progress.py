@@ -17,15 +17,18 @@ from tumordet.core.files import replacing, write_file
 
 @dataclass(frozen=True)
 class Bar:
+    """A progress bar of one task."""
+
     progress: Progress
     task: TaskID
 
-    def advance(self) -> None:
-        self.progress.advance(self.task)
+    def advance(self, steps: int = 1) -> None:
+        self.progress.advance(self.task, steps)
 
-    def report(self, title: str, figures: dict[str, float]) -> None:
+    def report(self, title: str, metrics: dict[str, float]) -> None:
+        """Print a line that stays, and that also reaches a log file."""
         task = self.progress.tasks[0]
-        values = "  ".join(f"{name} {value:.3f}" for name, value in figures.items())
+        values = "  ".join(f"{name} {value:.3f}" for name, value in metrics.items())
         left = timedelta(seconds=task.time_remaining or 0)
         self.progress.console.out(f"{task.description} {title}  {values}  ({left} left)", highlight=False)
 
@@ -38,7 +41,7 @@ def progress_bar(title: str, total: int, done: int = 0, shown: bool = True) -> I
 
 
 def write_curves(folder: Path, curves: list[dict[str, float]]) -> None:
-    """curves.csv, one row an epoch."""
+    """Write curves.csv, with one row an epoch."""
     if not curves:
         return
     table = io.StringIO()
@@ -49,6 +52,7 @@ def write_curves(folder: Path, curves: list[dict[str, float]]) -> None:
 
 
 def draw_curves(folder: Path, curves: list[dict[str, float]]) -> None:
+    """Write curves.png."""
     figure = Figure(figsize=(7, 4.2), layout="constrained")
     axes = figure.subplots()
     for name in curves[0]:

@@ -6,6 +6,7 @@ one without any generator being saved, and several processes see the very images
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,11 +21,13 @@ from torch.utils.data import DataLoader, Dataset
 from tumordet.core.errors import UsageError
 from tumordet.core.files import replacing
 from tumordet.training.device import Device, start_loader
+from tumordet.training.interrupts import children_ignore_interrupts, deferred_interrupt
 from tumordet.training.progress import draw_curves, progress_bar, write_curves
 from tumordet.training.recipes import TrainerConfig
 
 CHECKPOINT = "checkpoint.pt"
-SAVE_EVERY = 60.0  # seconds; a checkpoint is also written as each epoch ends
+SAVE_EVERY = 60.0  # seconds; a checkpoint is also written as each epoch ends, and on Ctrl-C
+_PROGRESS_KEY = "tally"  # in checkpoints
 
 
 @dataclass
@@ -39,13 +42,14 @@ class TrainingPlan:
     state: dict[str, Any] = field(default_factory=dict)  # numbers, strings and tensors
 
     def before_step(self, progress: float) -> None:
-        """Set the learning rate, say."""
+        """Called before each step with the share of training done, for example to set the learning rate."""
 
     def after_epoch(self) -> dict[str, float]:
-        """Validate, say. Returns more figures for the curves. Runs in every process."""
+        """Called in every process after each epoch, for example to validate. Returns metrics for the curves."""
         return {}
 
     def finished_early(self) -> bool:
+        """Whether to stop before the last epoch."""
         return False
 
 
@@ -58,7 +62,7 @@ class _Progress:
 
 
 @dataclass(frozen=True)
-class _Steps(Dataset[Any]):
+class _BatchesByStep(Dataset[Any]):
     batches: Callable[[list[Generator], float], Any]
     seed: int
     positions: range  # this process's part of a batch
@@ -69,7 +73,7 @@ class _Steps(Dataset[Any]):
         return self.batches(rngs, step / self.steps)
 
 
-def _same(batch: Any) -> Any:
+def _unchanged(batch: Any) -> Any:
     return batch
 
 
@@ -82,7 +86,7 @@ class Trainer:
         self.steps = self.steps_per_epoch * config.epochs
         self.precision = device.precision if config.accelerate else torch.float32
         self.scaler = torch.amp.GradScaler("cuda", enabled=self.precision == torch.float16)
-        self.tally = _Progress()
+        self.progress = _Progress()
         if config.accelerate:
             device.accelerate(plan.objective)
 
@@ -90,51 +94,60 @@ class Trainer:
         """Train to the end, from the folder's checkpoint if it has one. Returns the seconds spent, over all starts."""
         if (folder / CHECKPOINT).exists():
             self._load(folder / CHECKPOINT)
-        tally, saved = self.tally, time.monotonic()
-        with progress_bar(folder.name, self.steps, tally.step, self.device.leads) as bar:
-            for _ in self.run():
+        progress, saved = self.progress, time.monotonic()
+        with (
+            deferred_interrupt() as interrupted,
+            progress_bar(folder.name, self.steps, progress.step, self.device.leads) as bar,
+            closing(self.run()) as steps,  # closing it ends the loader processes
+        ):
+            for _ in steps:
                 bar.advance()
-                epoch_ended = tally.step % self.steps_per_epoch == 0
+                epoch_ended = progress.step % self.steps_per_epoch == 0
                 if epoch_ended:
-                    losses = {name: float(total) / self.steps_per_epoch for name, total in tally.sums.items()}
-                    tally.curves.append({"loss": sum(losses.values()), **losses, **self.plan.after_epoch()})
-                    tally.sums.clear()
-                    bar.report(f"epoch {len(tally.curves)}/{self.config.epochs}", tally.curves[-1])
-                if self.device.leads and (epoch_ended or time.monotonic() - saved > SAVE_EVERY):
-                    write_curves(folder, tally.curves)
+                    losses = {name: float(total) / self.steps_per_epoch for name, total in progress.sums.items()}
+                    progress.curves.append({"loss": sum(losses.values()), **losses, **self.plan.after_epoch()})
+                    progress.sums.clear()
+                    bar.report(f"epoch {len(progress.curves)}/{self.config.epochs}", progress.curves[-1])
+                stopping = interrupted.is_set()
+                if self.device.leads and (epoch_ended or stopping or time.monotonic() - saved > SAVE_EVERY):
+                    write_curves(folder, progress.curves)
                     self._save(folder / CHECKPOINT)
                     saved = time.monotonic()
+                if stopping:
+                    break
         if self.device.leads:
-            draw_curves(folder, tally.curves)
+            draw_curves(folder, progress.curves)
         self.plan.objective.eval()
-        return tally.seconds
+        return progress.seconds
 
     def run(self) -> Iterator[None]:
         """Take the remaining steps, yielding after each."""
-        plan, device, tally = self.plan, self.device, self.tally
+        plan, device, progress = self.plan, self.device, self.progress
         objective = DistributedDataParallel(plan.objective) if device.processes > 1 else plan.objective
-        began = time.monotonic() - tally.seconds
-        for batch in self._loader():
+        began = time.monotonic() - progress.seconds
+        with children_ignore_interrupts():
+            batches = iter(self._loader())
+        for batch in batches:
             if plan.finished_early():
                 return
-            torch.manual_seed(int(np.random.default_rng([self.seed, tally.step]).integers(2**62)) + device.rank)
+            torch.manual_seed(int(np.random.default_rng([self.seed, progress.step]).integers(2**62)) + device.rank)
             if not plan.objective.training:
                 plan.objective.train()
-            plan.before_step(tally.step / self.steps)
+            plan.before_step(progress.step / self.steps)
             batch = batch._make(
                 x.to(device.torch_device, non_blocking=True) if torch.is_tensor(x) else x for x in batch
             )
             with torch.autocast(device.torch_device.type, self.precision, enabled=self.precision != torch.float32):
                 losses = objective(batch)
-            self._descend(torch.stack(list(losses.values())).sum())
+            self._optimizer_step(torch.stack(list(losses.values())).sum())
             for name, loss in losses.items():
-                tally.sums[name] = tally.sums.get(name, 0) + loss.detach()
-            tally.step, tally.seconds = tally.step + 1, time.monotonic() - began
+                progress.sums[name] = progress.sums.get(name, 0) + loss.detach()
+            progress.step, progress.seconds = progress.step + 1, time.monotonic() - began
             yield
 
-    def _descend(self, loss: Tensor) -> None:
+    def _optimizer_step(self, loss: Tensor) -> None:
         if not loss.isfinite():
-            raise UsageError(f"training diverged at step {self.tally.step}; start again with a lower learning rate")
+            raise UsageError(f"training diverged at step {self.progress.step}; start again with a lower learning rate")
         optimizer = self.plan.optimizer
         self.scaler.scale(loss).backward()
         if self.config.clip_norm:
@@ -147,10 +160,12 @@ class Trainer:
     def _loader(self) -> DataLoader[Any]:
         device = self.device
         return DataLoader(
-            _Steps(self.plan.batches, self.seed, range(device.rank, self.config.batch, device.processes), self.steps),
+            _BatchesByStep(
+                self.plan.batches, self.seed, range(device.rank, self.config.batch, device.processes), self.steps
+            ),
             batch_size=None,
-            sampler=range(self.tally.step, self.steps),
-            collate_fn=_same,
+            sampler=range(self.progress.step, self.steps),
+            collate_fn=_unchanged,
             num_workers=device.loaders,
             multiprocessing_context="spawn" if device.loaders else None,  # forks hang after OpenCV's or Numba's threads
             worker_init_fn=start_loader,
@@ -163,11 +178,11 @@ class Trainer:
     def _save(self, path: Path) -> None:
         saved = {name: part.state_dict() for name, part in self._parts().items()}
         with replacing(path) as draft, draft.open("wb") as file:
-            torch.save({**saved, "tally": vars(self.tally), "state": self.plan.state}, file)
+            torch.save({**saved, _PROGRESS_KEY: vars(self.progress), "state": self.plan.state}, file)
 
     def _load(self, path: Path) -> None:
         saved = torch.load(path, self.device.torch_device, weights_only=True)
         for name, part in self._parts().items():
             if saved[name]:  # a scaler that was switched off has no state
                 part.load_state_dict(saved[name])
-        self.tally, self.plan.state = _Progress(**saved["tally"]), saved["state"]
+        self.progress, self.plan.state = _Progress(**saved[_PROGRESS_KEY]), saved["state"]

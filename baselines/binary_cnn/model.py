@@ -3,7 +3,7 @@
 import numpy as np
 
 from tumordet.baselines import classifier
-from tumordet.baselines.binary_cnn.images import Preprocessing
+from tumordet.baselines.binary_cnn.preprocessing import Preprocessing
 from tumordet.baselines.classifier import ClassifierOutput, NetworkClassifier, run_network
 
 
@@ -15,7 +15,7 @@ class BinaryCnn(NetworkClassifier):
     settings: Settings
     settings_type = Settings
 
-    def look(self, image: np.ndarray) -> ClassifierOutput:
+    def classify(self, image: np.ndarray) -> ClassifierOutput:
         steps = self.settings.preprocessing.steps(image)
         (logits,) = run_network(self.network, self.settings.preprocessing.strided(steps["Eroded and dilated"]))
         return ClassifierOutput(logits, {"Input": image, **steps})

@@ -6,12 +6,18 @@ from typing import Any, Literal
 import cv2
 import torch
 
-from tumordet.baselines.binary_cnn.images import Preprocessing
 from tumordet.baselines.binary_cnn.model import Settings
 from tumordet.baselines.binary_cnn.network import Network, Signs, packed, unpacked
+from tumordet.baselines.binary_cnn.preprocessing import Preprocessing
 from tumordet.baselines.training.batches import Augment, Batches
-from tumordet.baselines.training.fitting import AdamConfig, Annealed, CrossEntropy, blank_image, start_from
-from tumordet.baselines.training.material import gather
+from tumordet.baselines.training.data import preprocess_slices
+from tumordet.baselines.training.fitting import (
+    AdamConfig,
+    CosinePlan,
+    CrossEntropy,
+    example_input,
+    load_initial_weights,
+)
 from tumordet.training.export import Graph, export, read_weights
 from tumordet.training.job import TrainingJob
 from tumordet.training.recipes import Recipe
@@ -29,7 +35,7 @@ class Config(Recipe):
 
 
 @dataclass(kw_only=True)
-class _Clipped(Annealed):
+class _ClippedWeightsPlan(CosinePlan):
     stochastic: bool
 
     def before_step(self, progress: float) -> None:
@@ -42,21 +48,21 @@ class _Clipped(Annealed):
 
 def train(job: TrainingJob) -> tuple[dict[str, Any], float]:
     config = Config.model_validate(job.config)
-    material = gather(job, config.preprocessing.apply, config.preprocessing)
+    data = preprocess_slices(job, config.preprocessing.apply, config.preprocessing)
     torch.manual_seed(config.seed)
-    network = Network(len(material.training[0]), len(material.labels))
+    network = Network(len(data.training[0]), len(data.labels))
     if job.init:
-        start_from(network, unpacked(read_weights(job.init)), job.init, material.labels)
-    plan = _Clipped(
+        load_initial_weights(network, unpacked(read_weights(job.init)), job.init, data.labels)
+    plan = _ClippedWeightsPlan(
         CrossEntropy(network).to(job.device.torch_device),
         torch.optim.Adam(network.parameters()),
-        Batches(material.training, config.augment, cv2.INTER_NEAREST),
-        len(material.training),
+        Batches(data.training, config.augment, cv2.INTER_NEAREST),
+        len(data.training),
         config=config.training,
         stochastic=config.binarisation == "stochastic",
     )
     seconds = Trainer(plan, config.training, config.seed, job.device).fit(job.folder)
     if job.device.leads:
-        graph = Graph(Network.forward, blank_image(network.side), ["logits"])
+        graph = Graph(Network.forward, example_input(network.side), ["logits"])
         export(packed(network), {"network": graph}, job.model_folder)
-    return Settings(size=config.size, labels=material.labels, preprocessing=config.preprocessing).model_dump(), seconds
+    return Settings(size=config.size, labels=data.labels, preprocessing=config.preprocessing).model_dump(), seconds

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +13,11 @@ from pydantic import Field
 from sklearn.metrics import f1_score
 from torch import Tensor
 from torch.nn import functional
+from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 from tumordet.baselines.ensemble.network import Network
 from tumordet.baselines.training.batches import Augment, Batch, as_images
-from tumordet.baselines.training.material import Slices
+from tumordet.baselines.training.data import Slices
 from tumordet.core.settings import Section
 from tumordet.training.device import Device
 from tumordet.training.recipes import TrainerConfig
@@ -38,30 +39,30 @@ class FineTuning(TrainerConfig):
 
 
 @dataclass(frozen=True)
-class Runner:
+class BatchedInference:
     """Runs a network on many images, without learning."""
 
     device: Device
     config: TrainerConfig
 
     def __call__(self, function: Callable[[Tensor], Tensor], images: Iterable[np.ndarray]) -> Iterator[Tensor]:
-        device, precision, rest = self.device.torch_device, self.device.precision, iter(images)
+        device, precision = self.device.torch_device, self.device.precision
         mixed = self.config.accelerate and precision != torch.float32
-        while chunk := list(islice(rest, 16)):
+        for chunk in batched(images, 16, strict=False):
             with torch.no_grad(), torch.autocast(device.type, precision, enabled=mixed):
                 outputs = function(as_images(chunk).to(device))
             yield outputs.float().cpu()
 
 
-def views_of(slices: Slices, augment: Augment, views: int, seed: int) -> Iterator[np.ndarray]:
-    """Every slice, then every slice again, and so on."""
+def augmented_views(slices: Slices, augment: Augment, views: int, seed: int) -> Iterator[np.ndarray]:
+    """`views` passes over the slices, with each slice augmented anew in each pass."""
     rng = np.random.default_rng(seed)
     return (augment.apply(rng, slices[index % len(slices)]) for index in range(views * len(slices)))
 
 
 @dataclass(frozen=True)
 class FeatureBatches:
-    file: Path  # the features of `views_of` the slices
+    file: Path  # the features of `augmented_views` the slices
     targets: np.ndarray
 
     def __call__(self, rngs: list[Generator], progress: float) -> Batch:
@@ -71,7 +72,7 @@ class FeatureBatches:
 
 
 @dataclass(kw_only=True)
-class Validated(TrainingPlan):
+class EarlyStoppingPlan(TrainingPlan):
     """The validation loss cuts the rate and stops training; macro F1 chooses the weights. Without people to
     validate on, every epoch runs and the last is kept."""
 
@@ -81,9 +82,9 @@ class Validated(TrainingPlan):
     device: Device
 
     def validate(self) -> tuple[float, float]:
-        """The loss and macro F1."""
+        """The loss and macro F1 on the held-out people."""
         images = (self.holdout[index] / np.float32(255) for index in range(len(self.holdout)))
-        logits = torch.cat(list(Runner(self.device, self.config)(self.network, images)))
+        logits = torch.cat(list(BatchedInference(self.device, self.config)(self.network, images)))
         targets = self.holdout.targets
         loss = functional.cross_entropy(logits, torch.from_numpy(targets))
         return float(loss), float(f1_score(targets, logits.argmax(1), labels=np.unique(targets), average="macro"))
@@ -102,10 +103,17 @@ class Validated(TrainingPlan):
             state.update(least_loss=loss, stale=0)
         else:
             state["stale"] = state.get("stale", 0) + 1
-            if state["stale"] % self.config.plateau_patience == 0:
-                for group in self.optimizer.param_groups:
-                    group["lr"] *= self.config.plateau_factor
+        if self.config.plateau_factor < 1:
+            self._reduce_rate_on_plateau(loss)
         return {"validation_loss": loss, "validation_f1": f1}
+
+    def _reduce_rate_on_plateau(self, loss: float) -> None:
+        patience = self.config.plateau_patience - 1  # torch counts the epochs that it lets pass without a cut
+        scheduler = ReduceLROnPlateau(self.optimizer, factor=self.config.plateau_factor, patience=patience, threshold=0)
+        if "scheduler" in self.state:
+            scheduler.load_state_dict(self.state["scheduler"])
+        scheduler.step(loss)
+        self.state["scheduler"] = scheduler.state_dict()
 
     def finished_early(self) -> bool:
         return self.state.get("stale", 0) >= self.config.stopping_patience

@@ -7,13 +7,20 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tumordet.baselines.ensemble.images import Preprocessing
 from tumordet.baselines.ensemble.model import Settings
 from tumordet.baselines.ensemble.network import BACKBONES, Network, NetworkConfig
-from tumordet.baselines.ensemble.phases import FeatureBatches, FineTuning, Runner, Validated, WarmUp, views_of
+from tumordet.baselines.ensemble.phases import (
+    BatchedInference,
+    EarlyStoppingPlan,
+    FeatureBatches,
+    FineTuning,
+    WarmUp,
+    augmented_views,
+)
+from tumordet.baselines.ensemble.preprocessing import Preprocessing
 from tumordet.baselines.training.batches import Augment, Batches
-from tumordet.baselines.training.fitting import CrossEntropy, blank_image, start_from
-from tumordet.baselines.training.material import Slices, gather
+from tumordet.baselines.training.data import Slices, preprocess_slices
+from tumordet.baselines.training.fitting import CrossEntropy, example_input, load_initial_weights
 from tumordet.core.files import replacing
 from tumordet.datasets.labelled.labels import UNTYPED
 from tumordet.training.export import Graph, export, read_weights
@@ -66,11 +73,11 @@ def _warm_up(network: Network, slices: Slices, config: Config, job: TrainingJob)
     """The backbones are frozen, so each view passes through them once, and the head learns from their features."""
     file, began = job.folder / _FEATURES, time.monotonic()
     if job.device.leads and not file.exists():
-        views, features = views_of(slices, config.augment, config.warm_up.views, config.seed), []
+        views, features = augmented_views(slices, config.augment, config.warm_up.views, config.seed), []
         with progress_bar("features", config.warm_up.views * len(slices)) as bar:
-            for chunk in Runner(job.device, config.training)(network.eval().features, views):
+            for chunk in BatchedInference(job.device, config.training)(network.eval().features, views):
                 features.append(chunk)
-                bar.progress.advance(bar.task, len(chunk))
+                bar.advance(len(chunk))
         with replacing(file) as draft:
             np.save(draft, torch.cat(features).numpy())
     seconds = job.device.from_leader(time.monotonic() - began)
@@ -86,22 +93,22 @@ def _warm_up(network: Network, slices: Slices, config: Config, job: TrainingJob)
 
 def train(job: TrainingJob) -> tuple[dict[str, Any], float]:
     config = Config.model_validate(job.config)
-    material = gather(job, config.preprocessing.apply, config.preprocessing)
-    slices, labels = material.training, material.labels
+    data = preprocess_slices(job, config.preprocessing.apply, config.preprocessing)
+    slices, labels = data.training, data.labels
     torch.manual_seed(config.seed)
     network = Network(config.network, len(labels), config.network.pretrained and job.init is None)
     if job.init:
-        start_from(network, read_weights(job.init), job.init, labels)
+        load_initial_weights(network, read_weights(job.init), job.init, labels)
     else:
         network.z_score.copy_(_z_score(slices))
-    plan = Validated(
+    plan = EarlyStoppingPlan(
         CrossEntropy(network, class_weights(slices.targets)).to(job.device.torch_device),
         _adam(network, config.training.learning_rate, config.training),
         Batches(slices, config.augment),
         len(slices),
         network=network,
         config=config.training,
-        holdout=material.holdout,
+        holdout=data.holdout,
         device=job.device,
     )
     fine_tuning = Trainer(plan, config.training, config.seed, job.device)  # accelerates the network for both phases
@@ -111,7 +118,7 @@ def train(job: TrainingJob) -> tuple[dict[str, Any], float]:
     if job.device.leads:
         best = Network(config.network, len(labels))
         best.load_state_dict(plan.best_weights())
-        graph = Graph(Network.explain, blank_image(config.size), ["logits", "grad_cam"])
+        graph = Graph(Network.explain, example_input(config.size), ["logits", "grad_cam"])
         export(best, {"network": graph}, job.model_folder)
         (job.folder / _FEATURES).unlink()
     return Settings(size=config.size, labels=labels, preprocessing=config.preprocessing).model_dump(), seconds

@@ -5,7 +5,7 @@ import numpy as np
 
 from tumordet.baselines import classifier
 from tumordet.baselines.classifier import ClassifierOutput, NetworkClassifier, run_network
-from tumordet.baselines.fuzzy_cnn.images import Preprocessing, Segmentation
+from tumordet.baselines.fuzzy_cnn.preprocessing import Preprocessing, Segmentation
 from tumordet.datasets.scan import Slice
 from tumordet.detector.model import SlicePrediction
 from tumordet.detector.stages import Stage
@@ -21,16 +21,16 @@ class FuzzyCnn(NetworkClassifier):
     settings: Settings
     settings_type = Settings
 
-    def look(self, image: np.ndarray) -> ClassifierOutput:
+    def classify(self, image: np.ndarray) -> ClassifierOutput:
         enhanced = self.settings.preprocessing.apply(image)
         logits, grad_cam = run_network(self.network, enhanced)
         return ClassifierOutput(logits, {"Input": enhanced}, self.settings.segmentation.apply(enhanced), grad_cam)
 
-    def pictures(self, output: ClassifierOutput, prediction: SlicePrediction, image: Slice) -> dict[str, Stage]:
+    def stages(self, output: ClassifierOutput, prediction: SlicePrediction, image: Slice) -> dict[str, Stage]:
         """The paper's four panels. The mask hides any heat elsewhere, so the reading's own heat is left whole."""
         assert output.mask is not None and output.grad_cam is not None
         grey = output.steps["Input"] / np.float32(255)
-        heat = cv2.resize(self.heat_of(output.logits, output.grad_cam), grey.shape) * output.mask
+        heat = cv2.resize(self.heat_map(output.logits, output.grad_cam), grey.shape) * output.mask
         title = f"Overlay: {label_words(self.names[prediction.probabilities.argmax()])}"
         title += f" {percent(prediction.probabilities.max())}"
         if prediction.detections and (found := prediction.detections[0].mask) is not None:

@@ -5,7 +5,7 @@ import numpy as np
 from skimage.feature import graycomatrix, graycoprops
 from skimage.measure import regionprops
 
-from tumordet.baselines.fuzzy_elm.images import Segmented
+from tumordet.baselines.fuzzy_elm.preprocessing import Segmented
 from tumordet.core.boxes import box_of
 
 _TONES = 16
@@ -23,7 +23,7 @@ _OF_REGION = (
 NAMES = [f"{region}.{name}" for region in ("tumour", "brain") for name in _OF_REGION]
 
 
-def describe(segmented: Segmented) -> np.ndarray:
+def extract_features(segmented: Segmented) -> np.ndarray:
     """One value for each of NAMES. Those of an empty region are 0."""
     regions = (segmented.tumour, segmented.clusters > 0)
     return np.concatenate([_of_region(segmented.enhanced, mask) for mask in regions]).astype(np.float32)

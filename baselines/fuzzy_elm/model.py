@@ -7,9 +7,9 @@ import safetensors.numpy
 
 from tumordet.baselines import classifier
 from tumordet.baselines.classifier import Classifier, ClassifierOutput
-from tumordet.baselines.fuzzy_elm.features import NAMES, describe
-from tumordet.baselines.fuzzy_elm.images import Segmentation
+from tumordet.baselines.fuzzy_elm.features import NAMES, extract_features
 from tumordet.baselines.fuzzy_elm.learners import Learner
+from tumordet.baselines.fuzzy_elm.preprocessing import Segmentation
 from tumordet.core.settings import Section
 from tumordet.detector.model import Manifest
 
@@ -45,10 +45,10 @@ class FuzzyElm(Classifier):
         super().__init__(manifest)
         self.score = self.settings.learner.open(safetensors.numpy.load_file(folder / ARRAYS))
 
-    def look(self, image: np.ndarray) -> ClassifierOutput:
+    def classify(self, image: np.ndarray) -> ClassifierOutput:
         settings = self.settings
         segmented = settings.segmentation.apply(image)
-        logits = self.score(settings.selection.apply(describe(segmented)[None]))[0] / settings.temperature
+        logits = self.score(settings.selection.apply(extract_features(segmented)[None]))[0] / settings.temperature
         steps = {
             "Input": image,
             "Enhanced": segmented.enhanced,

@@ -8,11 +8,11 @@ import safetensors.numpy
 from pydantic import Field
 from sklearn.metrics import mutual_info_score
 
-from tumordet.baselines.fuzzy_elm.features import NAMES, describe
-from tumordet.baselines.fuzzy_elm.images import Segmentation
+from tumordet.baselines.fuzzy_elm.features import NAMES, extract_features
 from tumordet.baselines.fuzzy_elm.learners import Learner
 from tumordet.baselines.fuzzy_elm.model import ARRAYS, Selection, Settings
-from tumordet.baselines.training.material import Slices, gather
+from tumordet.baselines.fuzzy_elm.preprocessing import Segmentation
+from tumordet.baselines.training.data import Slices, preprocess_slices
 from tumordet.core.errors import UsageError
 from tumordet.core.files import write_file
 from tumordet.training.calibration import fit_temperature
@@ -49,9 +49,9 @@ def train(job: TrainingJob) -> tuple[dict[str, Any], float]:
     config = Config.model_validate(job.config)
     if job.init:
         raise UsageError("--init: fuzzy-elm is fitted in one pass, and cannot start from another model")
-    material = gather(job, lambda image: describe(config.segmentation.apply(image)), config.segmentation)
+    data = preprocess_slices(job, lambda image: extract_features(config.segmentation.apply(image)), config.segmentation)
     began = time.monotonic()
-    features, targets, holdout = _table(material.training), material.training.targets, material.holdout
+    features, targets, holdout = _table(data.training), data.training.targets, data.holdout
     selection = select(features, targets, config.keep_from)
     arrays = config.learner.fit(selection.apply(features), targets, config.seed)
     temperature = 1.0
@@ -61,7 +61,7 @@ def train(job: TrainingJob) -> tuple[dict[str, Any], float]:
         write_file(job.model_folder / ARRAYS, safetensors.numpy.save(arrays))
     settings = Settings(
         size=config.size,
-        labels=material.labels,
+        labels=data.labels,
         segmentation=config.segmentation,
         selection=selection,
         learner=config.learner,

@@ -1,5 +1,6 @@
 """Batches of preprocessed slices, drawn at random and changed as the papers describe."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from numpy.random import Generator
 from pydantic import Field
 from torch import Tensor
 
-from tumordet.baselines.training.material import Slices
+from tumordet.baselines.training.data import Slices
 from tumordet.core.settings import Section
 
 
@@ -46,8 +47,8 @@ class Batch(NamedTuple):
     targets: Tensor  # (B,)
 
 
-def as_images(images: list[np.ndarray]) -> Tensor:
-    """(B, 1, S, S)."""
+def as_images(images: Sequence[np.ndarray]) -> Tensor:
+    """Stack square images as (B, 1, S, S)."""
     return torch.from_numpy(np.stack(images)[:, None])
 
 

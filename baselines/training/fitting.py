@@ -37,7 +37,9 @@ class CrossEntropy(nn.Module):
 
 
 @dataclass(kw_only=True)
-class Annealed(TrainingPlan):
+class CosinePlan(TrainingPlan):
+    """Lowers the learning rate along a cosine, unless the schedule is constant."""
+
     config: AdamConfig
 
     def before_step(self, progress: float) -> None:
@@ -45,7 +47,7 @@ class Annealed(TrainingPlan):
         self.optimizer.param_groups[0]["lr"] = share * self.config.learning_rate
 
 
-def start_from(network: nn.Module, weights: dict[str, Tensor], folder: Path, labels: list[str]) -> None:
+def load_initial_weights(network: nn.Module, weights: dict[str, Tensor], folder: Path, labels: list[str]) -> None:
     """Take the weights of the model in a folder. Where its labels are others, the last layer stays new."""
     if read_manifest(folder).settings["labels"] != labels:
         weights = weights | {name: x for name, x in network.state_dict().items() if _LAST_LAYER in name}
@@ -55,6 +57,6 @@ def start_from(network: nn.Module, weights: dict[str, Tensor], folder: Path, lab
         raise UsageError(f"--init {folder}: its network is not this config's") from error
 
 
-def blank_image(side: int) -> dict[str, Tensor]:
+def example_input(side: int) -> dict[str, Tensor]:
     """The example input for exporting."""
     return {"image": torch.zeros(1, 1, side, side)}

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 
 from tumordet.baselines.training.batches import Augment, Batches
-from tumordet.baselines.training.material import Slices
+from tumordet.baselines.training.data import Slices
 
 
 def test_each_image_keeps_its_label_and_a_binary_one_stays_binary(tmp_path):

@@ -5,8 +5,8 @@ import torch
 from scipy import ndimage, signal
 
 from support.baselines import LABELS, QUICK, synthetic_head, train
-from tumordet.baselines.binary_cnn.images import Preprocessing, erode_and_dilate, wiener
 from tumordet.baselines.binary_cnn.network import Network, Signs, packed
+from tumordet.baselines.binary_cnn.preprocessing import Preprocessing, erode_and_dilate, wiener
 from tumordet.detector import Detector
 from tumordet.tools import train as train_command
 from tumordet.training.export import read_weights

@@ -5,9 +5,9 @@ from torch import nn
 
 from support.baselines import autograd_cam, synthetic_head, train
 from tumordet.baselines.classifier import grey_levels, run_network
-from tumordet.baselines.ensemble.images import Preprocessing
 from tumordet.baselines.ensemble.network import Network, NetworkConfig
-from tumordet.baselines.ensemble.phases import FineTuning, Validated
+from tumordet.baselines.ensemble.phases import EarlyStoppingPlan, FineTuning
+from tumordet.baselines.ensemble.preprocessing import Preprocessing
 from tumordet.baselines.ensemble.training import class_weights
 from tumordet.baselines.training.batches import Batches
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
@@ -69,10 +69,10 @@ def test_validation_cuts_the_rate_stops_and_keeps_the_best_f1(monkeypatch):
     network = nn.Linear(1, 1)
     config = FineTuning(epochs=9, learning_rate=1, plateau_patience=2, stopping_patience=3)
     optimizer, device = torch.optim.SGD(network.parameters(), 1), Device(torch.device("cpu"))
-    plan = Validated(network, optimizer, None, 1, network=network, config=config, holdout=[0], device=device)
+    plan = EarlyStoppingPlan(network, optimizer, None, 1, network=network, config=config, holdout=[0], device=device)
     seen = []
-    for epoch, figures in enumerate([(0.9, 0.5), (1.0, 0.6), (0.5, 0.7), (0.6, 0.9), (0.7, 0.8), (0.8, 0.8)]):
-        monkeypatch.setattr(plan, "validate", lambda figures=figures: figures)
+    for epoch, metrics in enumerate([(0.9, 0.5), (1.0, 0.6), (0.5, 0.7), (0.6, 0.9), (0.7, 0.8), (0.8, 0.8)]):
+        monkeypatch.setattr(plan, "validate", lambda metrics=metrics: metrics)
         network.bias.data.fill_(epoch)
         plan.after_epoch()
         seen.append((optimizer.param_groups[0]["lr"], plan.finished_early()))

@@ -3,8 +3,8 @@ import torch
 
 from support.baselines import autograd_cam, synthetic_head
 from tumordet.baselines.classifier import grey_levels
-from tumordet.baselines.fuzzy_cnn.images import Preprocessing
-from tumordet.baselines.fuzzy_cnn.training import Network
+from tumordet.baselines.fuzzy_cnn.network import Network
+from tumordet.baselines.fuzzy_cnn.preprocessing import Preprocessing
 from tumordet.datasets.prepare import prepare
 from tumordet.detector import Detector
 from tumordet.training.export import read_weights

@@ -12,8 +12,8 @@ from sklearn.svm import SVC
 
 from support.baselines import LABELS, synthetic_head, train
 from tumordet.baselines.fuzzy_elm import features
-from tumordet.baselines.fuzzy_elm.images import deviation_contrast
 from tumordet.baselines.fuzzy_elm.learners import Learner
+from tumordet.baselines.fuzzy_elm.preprocessing import deviation_contrast
 from tumordet.baselines.fuzzy_elm.training import select
 from tumordet.core.errors import UsageError
 from tumordet.detector import Detector

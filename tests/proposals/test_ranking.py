@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support.textures import clouds, ellipse, tumour_map
 from tumordet.core.boxes import box_iou
 from tumordet.proposals.grouping import region_boxes
-from tumordet.proposals.ranking import DUPLICATE, rank_by_edges, rank_by_map
+from tumordet.proposals.ranking import DUPLICATE, _iou, rank_by_edges, rank_by_map
 
 LESION = (150, 40, 220, 84)
 NO_BOXES = np.empty((0, 4), np.float32)
@@ -61,3 +61,10 @@ def test_plain_edges_rank_the_outlined_object_first_and_drop_its_near_duplicate(
     assert rank_by_edges(pool, image).tolist() == [tight, loose, empty]
     assert rank_by_edges(pool, image, keep=1).tolist() == [tight]
     assert rank_by_edges(NO_BOXES, image).shape == (0, 4)
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_the_kernels_iou_is_box_iou(seed):
+    boxes = np.sort(np.random.default_rng(seed).integers(0, 12, (6, 2, 2)), 1).reshape(6, 4).astype(np.float32)
+    scalar = [[_iou(boxes, i, boxes, j) for j in range(6)] for i in range(6)]
+    np.testing.assert_allclose(scalar, box_iou(boxes, boxes), atol=1e-6)

@@ -89,15 +89,15 @@ def test_one_fold_is_trained_by_one_process(learned, data, capsys):
 
 def test_a_resumed_run_equals_an_unbroken_one(small, tmp_path, monkeypatch):
     assert train(small, tmp_path / "unbroken", "--fold", "none", epochs=2) == 0
-    descend, taken = Trainer._descend, []
+    optimizer_step, taken = Trainer._optimizer_step, []
 
     def dying(loop, loss):
-        taken.append(loop.tally.step)
+        taken.append(loop.progress.step)
         if len(taken) == 5:
             raise KeyboardInterrupt
-        descend(loop, loss)
+        optimizer_step(loop, loss)
 
-    monkeypatch.setattr(Trainer, "_descend", dying)
+    monkeypatch.setattr(Trainer, "_optimizer_step", dying)
     monkeypatch.setattr("tumordet.training.trainer.SAVE_EVERY", 0)
     assert train(small, tmp_path / "broken", "--fold", "none", epochs=2) != 0
     assert train(small, tmp_path / "broken", "--fold", "none", epochs=2) == 0
@@ -174,20 +174,20 @@ def test_only_folds_that_test_a_tumour_are_trained(tmp_path):
 
 WATCHED = """
 import hashlib, json, os, pathlib
-from tumordet.training.trainer import Loop
+from tumordet.training.trainer import Trainer
 from tumordet.tools.cli import run
 from tumordet.tools.train import command
 
-descend, steps = Loop._descend, []
+optimizer_step, steps = Trainer._optimizer_step, []
 def watched(loop, loss):
-    if str(loop.tally.step) == os.environ["DIE_AT"]:
-        loop.machine.from_leader(None)  # by now the leader has saved
+    if str(loop.progress.step) == os.environ["DIE_AT"]:
+        loop.device.from_leader(None)  # by now the leader has saved
         os._exit(9)
-    descend(loop, loss)
-    steps.append(loop.tally.step)
-    weights = hashlib.sha256(b"".join(p.detach().numpy().tobytes() for p in loop.course.objective.parameters()))
-    pathlib.Path(f"rank{loop.machine.rank}.json").write_text(json.dumps([steps, weights.hexdigest()]))
-Loop._descend = watched
+    optimizer_step(loop, loss)
+    steps.append(loop.progress.step)
+    weights = hashlib.sha256(b"".join(p.detach().numpy().tobytes() for p in loop.plan.objective.parameters()))
+    pathlib.Path(f"rank{loop.device.rank}.json").write_text(json.dumps([steps, weights.hexdigest()]))
+Trainer._optimizer_step = watched
 run(command)
 """
 

@@ -22,6 +22,8 @@ _VERSION = 1  # raise it when any baseline's preprocessing changes
 
 @dataclass(frozen=True)
 class Slices:
+    """Preprocessed slices, each read from its file when it is asked for."""
+
     files: list[Path]
     targets: np.ndarray  # indices into the labels
 
@@ -33,15 +35,18 @@ class Slices:
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingData:
     labels: list[str]  # those that the training part has; no_tumor is last, if there
     training: Slices
     holdout: Slices
 
 
-def gather(job: TrainingJob, preprocess: Callable[[np.ndarray], np.ndarray], settings: Section) -> Material:
-    """`preprocess` takes the prepared square as uint8, and must depend on nothing else but `settings`.
+def preprocess_slices(
+    job: TrainingJob, preprocess: Callable[[np.ndarray], np.ndarray], settings: Section
+) -> TrainingData:
+    """Preprocess a job's slices, or find them in the cache.
 
+    `preprocess` takes the prepared square as uint8, and must depend on nothing else but `settings`.
     Slices with a label that the model lacks are left out, such as tumours of no given type in a set with types.
     """
     key = hashlib.sha256(repr((_VERSION, job.config.kind, settings)).encode()).hexdigest()[:12]
@@ -71,4 +76,4 @@ def gather(job: TrainingJob, preprocess: Callable[[np.ndarray], np.ndarray], set
             f"{job.config.kind} learns to tell labels apart, and the training part has only {', '.join(labels)}; "
             "add scans of another type, or without a tumour"
         )
-    return Material(labels, slices_of(job.training), slices_of(job.holdout))
+    return TrainingData(labels, slices_of(job.training), slices_of(job.holdout))
