@@ -87,13 +87,14 @@ def captioned(picture: np.ndarray, lines: list[Line], least_width: int = 560) ->
 
 
 def tiled(tiles: list[np.ndarray], columns: int, gap: int = 4) -> np.ndarray:
-    """Pictures of one size in rows."""
-    height, width = (length + gap for length in tiles[0].shape[:2])
+    """Pictures in rows, each in the middle of a cell that would hold any of them."""
+    height, width = (max(tile.shape[axis] for tile in tiles) + gap for axis in (0, 1))
     columns = min(columns, len(tiles))
     sheet = np.full((-(-len(tiles) // columns) * height - gap, columns * width - gap, 3), INK, np.uint8)
     for position, tile in enumerate(tiles):
-        top, left = position // columns * height, position % columns * width
-        sheet[top : top + height - gap, left : left + width - gap] = tile
+        top = position // columns * height + (height - gap - tile.shape[0]) // 2
+        left = position % columns * width + (width - gap - tile.shape[1]) // 2
+        sheet[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
     return sheet
 
 

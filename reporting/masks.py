@@ -1,23 +1,21 @@
-"""Masks in the input's own format and pixels. Findings that were set aside are in none of them."""
+"""A result's mask and label map, as arrays and in the input's own type. Findings that were set aside are in neither."""
 
-import gzip
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import Any
 
 import cv2
 import numpy as np
 
 from tumordet.core.boxes import filled_box
+from tumordet.core.messages import Message
+from tumordet.core.messages.exports import Export
 from tumordet.datasets.labelled.labels import NO_TUMOR
+from tumordet.datasets.native import ArraySource, DicomSource, ItkSource, NiftiSource, PillowSource
 from tumordet.datasets.scan import Scan
-from tumordet.detector.results import INDETERMINATE, ModelInfo, ScanResult, SliceResult
-from tumordet.reporting.names import NIFTI_MASK, PNG_MASK, TIFF_MASK
+from tumordet.detector.results import INDETERMINATE, Finding, ModelInfo, ScanResult, SliceResult
+from tumordet.reporting import names
+from tumordet.reporting.encoding import converted_nifti, itk_file, nifti_file, nifti_image, picture_file
+from tumordet.reporting.grid import Grid, UnfitSourceError
 
-if TYPE_CHECKING:
-    from tumordet.datasets.formats.nifti import NiftiSource
-
-# Rows of 0 and 255 gain nothing from PNG's filters.
-FAST_PNG = [cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
 # All that places a NIfTI grid. The rest of a header is left behind, since its text can name the patient.
 GRID_FIELDS = (
     *("pixdim", "xyzt_units", "dim_info", "qform_code", "quatern_b", "quatern_c", "quatern_d"),
@@ -29,9 +27,12 @@ def covered(result: SliceResult) -> np.ndarray:
     """(rows, columns) of bool: the union of a slice's findings, with the box of any that has no outline."""
     union = np.zeros((result.width, result.height), np.uint8)  # decoded masks are column-major
     for finding in result.findings:
-        mask = finding.mask.decode() if finding.mask else filled_box(finding.box, (result.height, result.width))
-        union |= mask.T.view(np.uint8)
+        union |= _pixels_of(finding, result).T.view(np.uint8)
     return cv2.transpose(union).view(bool)
+
+
+def _pixels_of(finding: Finding, one: SliceResult) -> np.ndarray:
+    return finding.mask.decode() if finding.mask else filled_box(finding.box, (one.height, one.width))
 
 
 def mask_volume(result: ScanResult) -> np.ndarray:
@@ -43,48 +44,112 @@ def mask_volume(result: ScanResult) -> np.ndarray:
     return volume
 
 
-def mask_files(scan: Scan, result: ScanResult, model: ModelInfo) -> tuple[dict[str, bytes], list[str]]:
-    """The content of each file by the ending of its name, and notes on any that could not be made."""
+def numbered_findings(result: ScanResult) -> list[tuple[int, SliceResult, Finding]]:
+    """Each finding with its slice, under its lesion's number. Those of a picture are numbered from 1 in their order."""
+    found = [(one, finding) for one in result.slices for finding in one.findings]
+    return [(finding.lesion or position, one, finding) for position, (one, finding) in enumerate(found, 1)]
+
+
+def label_volume(result: ScanResult) -> np.ndarray:
+    """(slices, rows, columns): each lesion's number where it lies, and 0 elsewhere. uint8, or uint16 where needed.
+
+    A picture's findings are numbered from 1 in their order. Where two overlap, the lower number shows.
+    """
+    numbered = numbered_findings(result)
+    kind = np.min_scalar_type(max((number for number, _, _ in numbered), default=0))
+    volume = np.zeros((len(result.slices), result.slices[0].height, result.slices[0].width), kind)
+    for number, one, finding in sorted(numbered, key=lambda entry: -entry[0]):
+        volume[one.index][_pixels_of(finding, one)] = number
+    return volume
+
+
+def is_outlined(result: ScanResult) -> bool:
+    """Whether a mask can show the result. It cannot show a classifier's tumour, nor a box."""
     findings = [finding for one in result.slices for finding in one.findings]
-    unplaced = not findings and result.label not in (NO_TUMOR, INDETERMINATE)
-    if unplaced or not all(finding.mask for finding in findings):
-        return {}, ["The model gives no outline, so no mask is written: an empty one would read as no tumour."]
-    if scan.native is None:
-        return _picture_mask(result), []
-    if hasattr(scan.native, "on_grid"):  # asked so, NIfTI never loads pydicom, nor DICOM nibabel
-        return {NIFTI_MASK: nifti_mask(scan.native, mask_volume(result))}, []
-
-    from tumordet.reporting.dicom.objects import UnfitSourceError, dicom_files
-
-    try:
-        return dicom_files(scan, result, model), []
-    except UnfitSourceError as error:
-        return _picture_mask(result), [f"No DICOM SEG or SR is written, as {error}. The mask is a picture instead."]
+    return all(finding.mask for finding in findings) if findings else result.label in (NO_TUMOR, INDETERMINATE)
 
 
-def nifti_mask(source: NiftiSource, volume: np.ndarray) -> bytes:
-    """A .nii.gz of uint8 with the input's shape, affines and codes."""
-    image = type(source.image)(source.on_grid(volume), None)
+def in_input_form(scan: Scan, volume: np.ndarray) -> Any:
+    """A (slices, rows, columns) mask or label map, on the input's own grid and in its own type.
+
+    NIfTI gives a nibabel image; NRRD, MetaImage and SimpleITK a SimpleITK image; a Pillow image another; and an array
+    an array in the same axis order. A picture file gives (rows, columns), and DICOM an array in `scan.pixels`' order.
+    """
+    volume = volume.view(np.uint8) if volume.dtype == bool else volume
+    match scan.native:
+        case NiftiSource() as source:
+            return _nifti_image(source, volume)
+        case ItkSource() | PillowSource() as source:
+            return source.image_of(volume)
+        case ArraySource() as source:
+            return source.array_of(volume)
+    return volume[0] if len(volume) == 1 else volume
+
+
+def _nifti_image(source: NiftiSource, volume: np.ndarray) -> Any:
+    """With the input's shape, affines and codes."""
+    header = source.image.header_class()
+    voxels = source.on_grid(volume)
+    header.set_data_shape(voxels.shape)
+    header.set_data_dtype(voxels.dtype)
     for name in GRID_FIELDS:
-        image.header[name] = source.image.header[name]
-    image.header["cal_max"] = 1
-    return gzip.compress(image.to_bytes(), compresslevel=1, mtime=0)
+        header[name] = source.image.header[name]
+    header["cal_max"] = max(int(volume.max()), 1)
+    return type(source.image)(voxels, header.get_best_affine(), header)
 
 
-def _picture_mask(result: ScanResult) -> dict[str, bytes]:
-    """0 and 255: a PNG, or for several slices a TIFF with a page each."""
-    first = result.slices[0]
-    if len(result.slices) > 1:
-        return {TIFF_MASK: cv2.imencodemulti(".tif", list(mask_volume(result) * 255))[1].tobytes()}
-    if first.findings:
-        return {PNG_MASK: _png(covered(first).view(np.uint8) * 255)}
-    return {PNG_MASK: _empty_png(first.height, first.width)}
+def mask_files(
+    scan: Scan, result: ScanResult, model: ModelInfo, nifti: bool = False, rtstruct: bool = False
+) -> tuple[dict[str, bytes], list[str]]:
+    """The content of each file by the ending of its name, and notes on any that could not be made.
+
+    The label map and the mask are in the input's format, and the mask comes last. For DICOM they are one SEG, with an
+    SR. `nifti` adds a DICOM series with both on one NIfTI grid, and `rtstruct` a structure set.
+    """
+    if not is_outlined(result):
+        return {}, [str(Export.NO_OUTLINE())]
+    labels, files, notes = label_volume(result), dict[str, bytes](), list[Message]()
+    is_dicom = isinstance(scan.native, DicomSource)
+    if nifti and is_dicom:
+        try:
+            files |= _converted(scan, Grid.of(scan, result), labels, notes)
+        except UnfitSourceError as error:
+            notes.append(Export.NO_NIFTI(reason=error.reason))
+    if rtstruct:
+        from tumordet.reporting.dicom.structure_set import structure_set
+
+        try:
+            files[names.RTSTRUCT] = structure_set(scan, result, labels, model)
+        except UnfitSourceError as error:
+            notes.append(Export.NO_RTSTRUCT(reason=error.reason))
+    if is_dicom:
+        from tumordet.reporting.dicom.segmentation import seg_and_sr
+
+        try:
+            return files | seg_and_sr(scan, result, labels, model), [*map(str, notes)]
+        except UnfitSourceError as error:
+            notes.append(Export.NO_SEG(reason=error.reason))
+    return files | _in_input_format(scan, labels), [*map(str, notes)]
 
 
-def _png(plane: np.ndarray) -> bytes:
-    return cv2.imencode(".png", plane, FAST_PNG)[1].tobytes()
+def _in_input_format(scan: Scan, labels: np.ndarray) -> dict[str, bytes]:
+    files = {}
+    for kind, volume in ((names.LABELS, labels), (names.MASK, (labels > 0).view(np.uint8))):
+        match scan.native:
+            case NiftiSource() as source:
+                ending, content = nifti_file(_nifti_image(source, volume))
+            case ArraySource() as source:
+                ending, content = nifti_file(nifti_image(source.array_of(volume), source.affine))
+            case ItkSource() as source:
+                ending, content = itk_file(source.image_of(volume), source.suffix or names.NRRD)
+            case _:
+                ending, content = picture_file(volume * 255 if kind == names.MASK else volume)
+        files[kind + ending] = content
+    return files
 
 
-@lru_cache(maxsize=16)
-def _empty_png(rows: int, columns: int) -> bytes:
-    return _png(np.zeros((rows, columns), np.uint8))
+def _converted(scan: Scan, grid: Grid, labels: np.ndarray, notes: list[Message]) -> dict[str, bytes]:
+    notes += [Export.BLANK_SLICES(count=grid.missing)] if grid.missing else []
+    notes += [Export.SHEARED_NIFTI()] if grid.is_sheared else []
+    volumes = {"": scan.pixels, names.LABELS: labels, names.MASK: (labels > 0).view(np.uint8)}
+    return {names.CONVERTED + kind + names.NIFTI: converted_nifti(volume, grid) for kind, volume in volumes.items()}

@@ -7,20 +7,30 @@ from pathlib import Path
 from tumordet.reporting.wording import printable
 
 JOURNAL = ".tumordet-journal"
-PNG_MASK, TIFF_MASK, NIFTI_MASK, SEG, SR = ".mask.png", ".mask.tif", ".mask.nii.gz", ".seg.dcm", ".sr.dcm"
+PNG, TIFF, NIFTI, NRRD, METAIMAGE = ".png", ".tif", ".nii.gz", ".nrrd", ".mha"
+MASK_FORMATS = (PNG, TIFF, NIFTI, NRRD, METAIMAGE)
+MASK, LABELS = ".mask", ".labels"  # each is followed by one of those formats
+CONVERTED = ".converted"  # a DICOM series as NIfTI; its mask and label map have this before their own endings
+SEG, SR, RTSTRUCT = ".seg.dcm", ".sr.dcm", ".rtstruct.dcm"
 OVERLAY, HEAT, STAGES, REPORT = ".overlay.png", ".heat.png", ".stages.png", ".report.pdf"
 
 # Each output's ending, and its key in a result's `files`.
 KINDS = {
     OVERLAY: "overlay",
-    **dict.fromkeys((PNG_MASK, TIFF_MASK, NIFTI_MASK, SEG), "mask"),
+    **{MASK + ending: "mask" for ending in MASK_FORMATS},
+    **{LABELS + ending: "labels" for ending in MASK_FORMATS},
+    SEG: "mask",
     SR: "measurements",
+    RTSTRUCT: "rtstruct",
+    CONVERTED + NIFTI: "nifti_image",
+    CONVERTED + MASK + NIFTI: "nifti_mask",
+    CONVERTED + LABELS + NIFTI: "nifti_labels",
     HEAT: "heat",
     STAGES: "stages",
     REPORT: "report",
 }
 LONGEST_NAME = 200  # bytes, which leaves room for an ending within the usual 255
-INPUT_ENDING = re.compile(r"(\.(png|jpe?g|tiff?|bmp|mat|dcm|zip|nii)(\.gz)?)$", re.IGNORECASE)
+INPUT_ENDING = re.compile(r"(\.(png|jpe?g|tiff?|bmp|mat|dcm|zip|nii|nrrd|nhdr|mha|mhd)(\.gz)?)$", re.IGNORECASE)
 
 
 def stem_for(name: str) -> str:

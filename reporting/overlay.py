@@ -79,12 +79,12 @@ def draw_heat(picture: np.ndarray, heat: np.ndarray) -> None:
     picture[:] = cv2.blendLinear(picture, colours, 1 - weight, weight)
 
 
-def draw_marks(picture: np.ndarray, view: View) -> None:
-    """R and L, or the other directions' letters, at the edges. Nothing where the geometry is not known."""
-    size = text_size(picture) + 2
-    x, y = (view.width - 1.2 * size) / 2, (view.height - 1.4 * size) / 2
-    places = {"left": (0, y), "right": (view.width, y), "top": (x, 0), "bottom": (x, view.height)}
-    for edge, letter in view.marks.items():
+def draw_marks(picture: np.ndarray, marks: dict[str, str]) -> None:
+    """R and L, or the other directions' letters, at the edges that `marks` names."""
+    (height, width), size = picture.shape[:2], text_size(picture) + 2
+    x, y = (width - 1.2 * size) / 2, (height - 1.4 * size) / 2
+    places = {"left": (0, y), "right": (width, y), "top": (x, 0), "bottom": (x, height)}
+    for edge, letter in marks.items():
         draw_tag(picture, letter, places[edge], size, WHITE)
 
 
@@ -93,7 +93,7 @@ def draw_slice(view: View, result: SliceResult, heat: np.ndarray | None = None) 
     picture = view.image(result.index)
     if heat is not None:
         draw_heat(picture, view.plane(heat))
-    draw_marks(picture, view)
+    draw_marks(picture, view.marks)
     draw_findings(picture, view, [(one, colour_of(one.label, result), finding_words(one)) for one in result.findings])
     return picture
 
@@ -111,5 +111,5 @@ def caption(result: ScanResult | SliceResult, details: list[str]) -> list[Line]:
 
 def draw_overlay(scan: Scan, result: SliceResult, side: int = PICTURE_SIDE) -> np.ndarray:
     """The slice with box, outline, type and score, above the answer in words."""
-    notes = [*scan.notes, *([f"In doubt: {result.note}."] if result.note else [])]
+    notes = [*map(str, scan.notes), *([f"In doubt: {result.note}."] if result.note else [])]
     return captioned(draw_slice(View.of(scan, side), result), caption(result, notes))

@@ -26,13 +26,14 @@ class View:
     def of(cls, scan: Scan, side: int = PICTURE_SIDE) -> View:
         """The view whose longer side is `side` pixels, whatever the scan's own size."""
         orientation, marks = scan.orientation, {}
-        if scan.geometry is not None:
+        if scan.geometry is not None and scan.geometry.oriented:
             down, across = scan.geometry.down, scan.geometry.across
             down, across = (across, down) if orientation.transpose else (down, across)
-            if _ends(across, orientation.flip_columns) == "LR":
+            if _ends(-across if orientation.flip_columns else across) == "LR":
                 orientation = replace(orientation, flip_columns=not orientation.flip_columns)
-            letters = _ends(across, orientation.flip_columns) + _ends(down, orientation.flip_rows)
-            marks = dict(zip(("left", "right", "top", "bottom"), letters, strict=True))
+            marks = edge_letters(
+                -down if orientation.flip_rows else down, -across if orientation.flip_columns else across
+            )
         upright = scan.upright(0)
         extent = np.multiply(upright.pixels.shape, upright.spacing or 1)
         height, width = (max(1, round(length)) for length in extent * side / extent.max())
@@ -57,12 +58,21 @@ class View:
     def image(self, index: int) -> np.ndarray:
         """The slice in grey, as RGB uint8 (height, width, 3), with white just short of its brightest pixels."""
         pixels = self.scan.pixels[index]
-        stride = max(1, min(pixels.shape) // 128)
-        sample = pixels[::stride, ::stride].astype(np.float32)
-        black, white = float(sample.min()), float(np.percentile(sample, 99.8))
-        span = (white - black) or (float(sample.max()) - black) or 1.0
-        grey = cv2.convertScaleAbs(np.maximum(self.plane(pixels) - black, 0), alpha=255 / span)
-        return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+        return grey_picture(self.plane(pixels), *window_of(pixels))
+
+
+def window_of(pixels: np.ndarray) -> tuple[float, float]:
+    """The values to show as black and as white, for a slice or a volume."""
+    stride = max(1, min(pixels.shape[-2:]) // (128 if pixels.ndim == 2 else 32))
+    sample = pixels[..., ::stride, ::stride].astype(np.float32)
+    black, white = float(sample.min()), float(np.percentile(sample, 99.8))
+    return black, black + ((white - black) or (float(sample.max()) - black) or 1.0)
+
+
+def grey_picture(plane: np.ndarray, black: float, white: float) -> np.ndarray:
+    """A float32 plane as RGB uint8."""
+    grey = cv2.convertScaleAbs(np.maximum(plane - black, 0), alpha=255 / (white - black))
+    return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
 
 
 def resized(plane: np.ndarray, width: int, height: int) -> np.ndarray:
@@ -71,7 +81,12 @@ def resized(plane: np.ndarray, width: int, height: int) -> np.ndarray:
     )
 
 
-def _ends(direction: np.ndarray, flipped: bool) -> str:
+def edge_letters(down: np.ndarray, across: np.ndarray) -> dict[str, str]:
+    """The letter for each edge of a picture whose rows and columns run in these directions."""
+    return dict(zip(("left", "right", "top", "bottom"), _ends(across) + _ends(down), strict=True))
+
+
+def _ends(direction: np.ndarray) -> str:
     """The letters of where a direction comes from and goes to."""
     axis = int(np.abs(direction).argmax())
-    return LETTERS[axis] if (direction[axis] > 0) != flipped else LETTERS[axis][::-1]
+    return LETTERS[axis] if direction[axis] > 0 else LETTERS[axis][::-1]

@@ -1,8 +1,11 @@
 """Results in words, the same in the terminal and in pictures. For people, slices are counted from 1."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 from tumordet.core.boxes import Box
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
-from tumordet.detector.results import INDETERMINATE, Finding, Lesion, ScanResult, SliceResult
+from tumordet.detector.results import INDETERMINATE, Confidence, Finding, Lesion, ScanResult, SliceResult, confidence_of
 
 NOTICE = "Research software, not a medical device."
 TIERS = {
@@ -16,9 +19,15 @@ def label_words(label: str) -> str:
     return {NO_TUMOR: "no tumour found", UNTYPED: "tumour"}.get(label, label)
 
 
+def whole_percent(probability: float) -> int:
+    """The nearest percent, but never rounded up to certainty, nor into a higher tier of confidence."""
+    nearest = int(probability * 100 + 0.5)
+    return min(nearest - (confidence_of(nearest / 100) != confidence_of(probability)), 99)
+
+
 def percent(probability: float) -> str:
-    """Never rounded up to certainty, nor across the edge of a tier."""
-    return f"{min(int(probability * 100 + 1e-6), 99)}%"
+    """A probability, as every output shows it."""
+    return f"{whole_percent(probability)}%"
 
 
 def headline(result: ScanResult | SliceResult) -> str:
@@ -39,10 +48,22 @@ def tier_words(result: ScanResult | SliceResult) -> str:
     """Such as "high confidence (97%)". The figure is left out where something else than it lowered the tier."""
     if result.confidence is None:
         return ""
-    if result.confidence != "high" and result.label in (NO_TUMOR, INDETERMINATE):
-        return TIERS[result.confidence]
     probability = result.probabilities.get(result.label or "", 1 - result.probabilities[NO_TUMOR])
+    unsure = result.confidence != "high" and result.label in (NO_TUMOR, INDETERMINATE)
+    if unsure or confidence_of(probability) != result.confidence:
+        return TIERS[result.confidence]
     return TIERS[result.confidence].replace("confidence", f"confidence ({percent(probability)})")
+
+
+def lowered_because(result: ScanResult, confidence: Confidence, probability: float, slices: Iterable[int]) -> str:
+    """Why a lesion or finding in these slices has a lower tier than its probability alone gives; empty if it has not.
+
+    Whatever shows a tier beside a percent shows this too, or "low, 81%" would read as a contradiction.
+    """
+    if confidence_of(probability) == confidence:
+        return ""
+    notes = Counter(note for index in slices if (note := result.slices[index].note))
+    return notes.most_common(1)[0][0] if notes else "see the notes on this scan"
 
 
 def finding_words(finding: Finding) -> str:
@@ -55,8 +76,12 @@ def box_words(box: Box) -> str:
     return f"box of {box[2] - box[0]:.0f} by {box[3] - box[1]:.0f} pixels"
 
 
+def ml_words(volume_ml: float) -> str:
+    return f"{volume_ml:.{1 if volume_ml >= 1 else 3 if 0 < volume_ml < 0.01 else 2}f} ml"
+
+
 def volume_words(lesion: Lesion) -> str:
-    return f"{lesion.volume_ml:.{1 if lesion.volume_ml >= 1 else 2}f} ml" if lesion.volume_ml else ""
+    return ml_words(lesion.volume_ml) if lesion.volume_ml else ""
 
 
 def diameter_words(lesion: Lesion) -> str:
@@ -67,6 +92,10 @@ def diameter_words(lesion: Lesion) -> str:
 def slices_words(lesion: Lesion) -> str:
     first, last = lesion.first_slice + 1, lesion.last_slice + 1
     return f"slice {first}" if first == last else f"slices {first} to {last}"
+
+
+def lesion_name(lesion: Lesion) -> str:
+    return f"Lesion {lesion.number}: {label_words(lesion.label)}"
 
 
 def lesion_words(lesion: Lesion) -> str:

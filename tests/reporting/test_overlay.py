@@ -9,15 +9,17 @@ from hypothesis import strategies as st
 from support.fakes import fake_detector, head
 from support.phantoms import answer, axial_scan, patch, prediction
 from support.scans import phantom, write_dicom, write_nifti
+from support.visits import visit
 from tumordet.core.boxes import box_of
 from tumordet.datasets.reading import read_scan
 from tumordet.datasets.scan import Orientation, Scan
-from tumordet.reporting.contact_sheet import TILE_SIDE, TILES, draw_contact_sheet, shown_slices
+from tumordet.detector.results import confidence_of
+from tumordet.reporting.contact_sheet import TILE_SIDE, TILES, draw_contact_sheet, draw_overview, shown_slices
 from tumordet.reporting.lettering import WHITE, captioned, draw_tag
 from tumordet.reporting.names import stem_for
 from tumordet.reporting.overlay import PALETTE, draw_overlay, draw_slice
 from tumordet.reporting.view import View
-from tumordet.reporting.wording import headline, lesion_words, percent, tier_words
+from tumordet.reporting.wording import headline, lesion_words, lowered_because, percent, tier_words, whole_percent
 
 GLIOMA_COLOUR = PALETTE[1]
 
@@ -129,3 +131,38 @@ def test_one_contact_sheet_shows_every_lesion_of_a_long_volume():
 def test_any_name_gives_a_visible_path_inside_the_folder(name):
     parts = stem_for(name).split("/")
     assert all(part and not part.startswith(".") and "\\" not in part and len(part.encode()) <= 200 for part in parts)
+
+
+@given(st.floats(0, 1))
+def test_a_percent_is_the_nearest_that_keeps_the_tier_and_is_not_certainty(probability):
+    shown = whole_percent(probability)
+    assert shown < 100 and confidence_of(shown / 100) == confidence_of(probability)
+    assert abs(shown - 100 * probability) <= (1 if shown in (59, 84, 99) else 0.5) + 1e-9
+
+
+def test_a_tier_below_its_percent_has_a_reason_or_no_percent():
+    result = answer(axial_scan(1), {0: prediction(patch(), score=0.84, doubt="this is a neck")})
+    (lesion,) = result.lesions
+    assert lowered_because(result, lesion.confidence, lesion.typed_score, [0]) == "this is a neck"
+    assert lowered_because(result, "moderate", lesion.typed_score, [0]) == ""
+    capped = answer(axial_scan(1), {0: prediction(patch())}).model_copy(update={"confidence": "moderate"})
+    assert tier_words(capped) == "moderate confidence: flagged, check it"
+
+
+@pytest.mark.parametrize("grid", [{}, {"steps": (4.0, 0.8, 1.3), "tilt": (98, 0, 175), "reach": (-64, 64)}])
+def test_the_overview_cuts_a_lesion_in_three_planes_in_true_proportions(grid):
+    scan, result = visit([((-20, -25, 15), 14)], **grid)
+    overview, sizes = draw_overview(scan, result), []
+    for position in range(3):
+        tile = overview[:TILE_SIDE, position * (TILE_SIDE + 4) :][:, :TILE_SIDE]
+        x0, y0, x1, y1 = box_of(cv2.erode((tile.min(-1) > 180).view(np.uint8), np.ones((9, 9))))
+        assert max(x0 + x1, y0 + y1) < TILE_SIDE  # the right, the front and the top are left or up in each plane
+        assert (tile == GLIOMA_COLOUR).all(-1).any()
+        sizes += [x1 - x0 + 8, y1 - y0 + 8]
+    assert sizes == pytest.approx([28 * TILE_SIDE / 144] * 6, rel=0.15)
+
+
+def test_without_distances_or_lesions_the_overview_is_the_contact_sheet():
+    scan, result = visit([((0, 0, 0), 10)], steps=(8.0, 2.0, 2.0))
+    for shown in ((replace(scan, geometry=None), result), visit(steps=(8.0, 2.0, 2.0))):
+        assert np.array_equal(draw_overview(*shown), draw_contact_sheet(*shown))

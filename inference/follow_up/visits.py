@@ -1,0 +1,46 @@
+"""One of the two scans of a comparison, with its lesions as points in the patient."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from tumordet.datasets.scan import Geometry, Scan
+from tumordet.detector.results import Lesion, ScanResult
+from tumordet.reporting.follow_up.results import VisitName
+from tumordet.reporting.masks import label_volume
+from tumordet.reporting.reslicing import geometry_of, voxel_centres
+
+MOST_POINTS = 20_000  # that stand for one lesion
+
+
+@dataclass(frozen=True)
+class Visit:
+    name: VisitName
+    scan: Scan
+    result: ScanResult
+    labels: np.ndarray  # each voxel's lesion number
+    points: dict[int, np.ndarray]  # by lesion number: (N, 3) centres of its voxels, in this scan's LPS millimetres
+    to_other: np.ndarray  # 4 x 4, into the other scan's millimetres
+
+    @classmethod
+    def of(cls, name: VisitName, scan: Scan, result: ScanResult) -> Visit:
+        """Not yet registered: `to_other` moves nothing."""
+        labels, points = label_volume(result), {}
+        for number, box in enumerate(ndimage.find_objects(labels), 1):
+            if box:
+                voxels = np.argwhere(labels[box] == number) + np.array([side.start for side in box])
+                kept = np.random.default_rng(0).permutation(voxels)[:MOST_POINTS]
+                points[number] = voxel_centres(geometry_of(scan), *kept.T)
+        return cls(name, scan, result, labels, points, np.eye(4))
+
+    @property
+    def geometry(self) -> Geometry:
+        return geometry_of(self.scan)
+
+    @property
+    def step(self) -> float:
+        return self.geometry.step or 0.0
+
+    def lesion(self, number: int) -> Lesion:
+        return next(lesion for lesion in self.result.lesions if lesion.number == number)
