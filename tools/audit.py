@@ -1,6 +1,5 @@
 """Check labelled sets before training on them."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,12 +7,22 @@ import typer
 from tumordet.core.files import write_file
 from tumordet.tools.cli import run
 
-BROKEN_SHOWN = 20
+SHOWN = 20  # lines of each kind
+
+
+def _echo_some(lines: list[str], prefix: str = "", err: bool = False) -> None:
+    from tumordet.reporting.wording import printable
+
+    rest = [f"{len(lines) - SHOWN:,} more; audit.html lists them"] if lines[SHOWN:] else []
+    for line in (*lines[:SHOWN], *rest):
+        typer.echo(prefix + printable(line), err=err)
 
 
 def command(
-    data: Annotated[list[Path], typer.Argument(metavar="DATA...", help="What you would give to train as --data.")],
-    out: Annotated[Path, typer.Option("--out", "-o", help="The folder for audit.html.")] = Path("out", "audit"),
+    data: Annotated[list[str], typer.Argument(metavar="DATA...", help="Paths or URLs, as train takes for --data.")],
+    out: Annotated[
+        str, typer.Option("--out", "-o", metavar="DIR|URL", help="The folder for audit.html.")
+    ] = "out/audit",
 ) -> None:
     """Count classes and people, and find broken labels, near-copies and leaks across splits.
 
@@ -21,13 +30,13 @@ def command(
     Example:
       tumordet audit my_scans tumor_free -o out/audit
     """
+    from tumordet.core.remote import locate, writing_to
     from tumordet.evaluation.audit.checks import audit
     from tumordet.evaluation.audit.report import audit_page, class_counts, totals
-    from tumordet.reporting.wording import printable
 
-    out.mkdir(parents=True, exist_ok=True)
-    found = audit(data)
-    write_file(out / "audit.html", audit_page(found).encode(errors="replace"))
+    with writing_to(place := locate(out)) as folder:
+        found = audit(data)
+        write_file(folder / "audit.html", audit_page(found).encode(errors="replace"))
     if classes := class_counts(found):
         width = max(map(len, ("Class", *classes)))
         typer.echo("  ".join(["Class".ljust(width), *next(iter(classes.values()))]))
@@ -36,11 +45,10 @@ def command(
         typer.echo()
     for name, count in totals(found).items():
         typer.echo(f"{name:<30}{count:>7,}")
-    typer.echo(f"Wrote {out / 'audit.html'}")
-    for error in found.broken[:BROKEN_SHOWN]:
-        typer.echo(f"error: {printable(str(error))}", err=True)
-    if len(found.broken) > BROKEN_SHOWN:
-        typer.echo(f"error: {len(found.broken) - BROKEN_SHOWN:,} more; audit.html lists them", err=True)
+    _echo_some(found.notes)
+    typer.echo(f"Wrote {place / 'audit.html'}")
+    _echo_some(found.unread, "warning: may hold labels, and was not read: ", err=True)
+    _echo_some([str(error) for error in found.broken], "error: ", err=True)
     if found.broken:
         raise typer.Exit(1)
 

@@ -1,8 +1,10 @@
 """Finding slices that look alike, by their 64 x 64 thumbnails and their fingerprints."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from pathlib import PurePosixPath
 
 import cv2
 import numpy as np
@@ -11,6 +13,7 @@ from tumordet.core.errors import InputError
 from tumordet.datasets.labelled.fingerprints import BITS, SAME_WITHIN, fingerprint
 from tumordet.datasets.labelled.labels import LabelledScan
 from tumordet.datasets.labelled.memo import remembered
+from tumordet.datasets.labelled.names import part_name, stem
 from tumordet.datasets.scan import Scan
 
 COPY = 0.98
@@ -18,6 +21,9 @@ SIDE = 64
 LOOK = np.dtype([("thumbnail", np.uint8, (SIDE, SIDE)), ("print", np.uint8, BITS // 8)])
 _BLOCK = 256
 _MOST_LINKS = 16  # to earlier pictures: enough to tie a group together, and it bounds the pairs of a set of copies
+_ROBOFLOW = re.compile(r"(.+?)\.rf\.[0-9a-z]+", re.IGNORECASE)
+_CHANGE = r"(?:aug(?:ment(?:ed)?)?|[hv]?flip(?:ped|lr|ud)?|mirror(?:ed)?|rot(?:ated?)?)"
+_AUGMENTED = re.compile(rf"^{_CHANGE}[0-9]*[ _-]|[ _-]{_CHANGE}(?![a-z]).*", re.IGNORECASE)
 
 
 def look_of(scan: Scan) -> np.ndarray:
@@ -52,6 +58,29 @@ def copies(looks: np.ndarray) -> list[tuple[float, int, int]]:
         for one in _best(agreement, BITS - 2 * SAME_WITHIN, _MOST_LINKS).tolist():
             pairs.setdefault((one, later), round(math.sin(math.pi / 2 * agreement[one] / BITS), 4))
     return _closest_first([(score, *pair) for pair, score in pairs.items()])
+
+
+def copies_by_name(scans: Sequence[LabelledScan]) -> Iterator[tuple[int, int]]:
+    """(earlier, later) for scans that are named as augmented copies of one picture, which need not look alike.
+
+    Roboflow writes the original's name before `.rf.`. Scripts add words such as `_aug2`, `_flip` or `_rot90`.
+    """
+    families: dict[tuple[str, ...], list[int]] = {}
+    changed = set()
+    for at, scan in enumerate(scans):
+        name = stem(scan.source).casefold()
+        if exported := _ROBOFLOW.match(name):
+            key: tuple[str, ...] = (exported[1],)
+        else:
+            folders = PurePosixPath(scan.source.casefold()).parts[:-1]
+            own = (folder for folder in folders if not part_name(folder) and not re.fullmatch(_CHANGE, folder))
+            key = (scan.origin, *own, _AUGMENTED.sub("", name))
+        families.setdefault(key, []).append(at)
+        if key[-1] != name:
+            changed.add(key)
+    for key, (first, *others) in families.items():
+        if key in changed:  # by themselves, train/1.png and test/1.png are two pictures
+            yield from ((first, at) for at in others)
 
 
 def _with_earlier(rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tumordet.core.cache import cache_folder
 from tumordet.core.errors import InputError
+from tumordet.core.messages.labelled import Sets
 
 # The host figshare.com/ndownloader answers scripts with an empty page.
 FILES_URL = "https://ndownloader.figshare.com/files"
@@ -29,9 +30,8 @@ def fetch_figshare() -> Path:
             pooch.retrieve(url, f"md5:{md5}", name, folder, downloader=pooch.HTTPDownloader(timeout=60))
         except (ValueError, requests.RequestException) as error:
             if isinstance(error, requests.HTTPError) and error.response is not None:
-                why = f"was refused (HTTP {error.response.status_code})"
+                why = Sets.REFUSED(status=error.response.status_code)
             else:
-                why = "could not be reached" if isinstance(error, OSError) else "came with the wrong checksum"
-            advice = f"download the set in a browser from {ARTICLE_URL}, and give that zip as --data"
-            raise InputError(url, f"{name} {why}; {advice}") from error
+                why = Sets.UNREACHABLE() if isinstance(error, OSError) else Sets.WRONG_CHECKSUM()
+            raise InputError(url, Sets.DOWNLOAD_FAILED(name=name, why=why, url=ARTICLE_URL)) from error
     return folder

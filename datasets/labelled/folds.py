@@ -7,7 +7,7 @@ from typing import Literal
 
 from tumordet.core.errors import UsageError
 from tumordet.core.folders import natural_key
-from tumordet.datasets.labelled.copies import alike, copies, looks_of
+from tumordet.datasets.labelled.copies import alike, copies, copies_by_name, looks_of
 from tumordet.datasets.labelled.labels import LabelledScan, LabelledSet
 
 Split = Literal["person", "official", "slice"]
@@ -20,6 +20,7 @@ _LARGEST_SHARE = 25  # neighbours chain into groups of up to 1/25 of their folde
 
 def _links(scans: list[LabelledScan]) -> Iterable[tuple[int, int, int | None]]:
     """Pairs to join, each with the largest group it may make: copies anywhere, then neighbours without IDs."""
+    yield from ((one, other, None) for one, other in copies_by_name(scans))
     looks = looks_of(scans)
     yield from ((one, other, None) for _, one, other in copies(looks))
     for origin in dict.fromkeys(scan.origin for scan in scans):
@@ -30,26 +31,29 @@ def _links(scans: list[LabelledScan]) -> Iterable[tuple[int, int, int | None]]:
 
 
 def _groups(scans: list[LabelledScan]) -> list[int]:
-    """For each scan, the index of its group's leader: the first with an ID, or else the first."""
+    """For each scan, the index of its group's leader: the first with an ID, or else the first.
+
+    Two IDs of one data folder are two people, but a copy shows that two folders have their own IDs for one person.
+    """
+    from scipy.cluster.hierarchy import DisjointSet
+
     first: dict[str, int] = {}
-    leader = [first.setdefault(scan.person.casefold(), at) if scan.person else at for at, scan in enumerate(scans)]
-    if all(scan.person for scan in scans):
-        return leader
-
-    def find(at: int) -> int:
-        while leader[at] != at:
-            leader[at] = leader[leader[at]]
-            at = leader[at]
-        return at
-
-    size = Counter(range(len(scans)))
+    by_id = [first.setdefault(scan.person.casefold(), at) if scan.person else at for at, scan in enumerate(scans)]
+    if all(scan.person for scan in scans) and len({scan.origin for scan in scans}) <= 1:
+        return by_id
+    groups = DisjointSet(by_id)
+    leaders = {at: at for at in by_id}  # by each group's root
     for one, other, largest in _links(scans):
-        head, tail = sorted((find(one), find(other)), key=lambda at: (scans[at].person is None, at))
-        fits = largest is None or (scans[head].person is None and size[head] + size[tail] <= largest)
-        if head != tail and scans[tail].person is None and fits:
-            leader[tail] = head
-            size[head] += size[tail]
-    return [find(at) for at in range(len(scans))]
+        roots = groups[by_id[one]], groups[by_id[other]]
+        head, tail = sorted((leaders[root] for root in roots), key=lambda at: (scans[at].person is None, at))
+        if largest is None:
+            joins = scans[tail].person is None or scans[one].origin != scans[other].origin
+        else:
+            joins = scans[head].person is None and sum(map(groups.subset_size, roots)) <= largest
+        if joins:
+            groups.merge(*roots)
+            leaders[groups[head]] = head
+    return [leaders[groups[at]] for at in by_id]
 
 
 def people(labelled: LabelledSet) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """What a labelled set is, whatever layout it came in."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -60,3 +60,5 @@ class LabelledSet:
     scans: list[LabelledScan]
     classes: list[str]  # the tumour types; [UNTYPED] where the labels name none
     unlabelled: list[str]  # scans passed over for want of a label
+    unread: list[str] = field(default_factory=list)  # files that seem to hold labels, and were not read
+    notes: list[str] = field(default_factory=list)  # what was chosen in reading it, such as the channel

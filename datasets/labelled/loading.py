@@ -8,9 +8,11 @@ import numpy as np
 
 from tumordet.core.boxes import Box, box_area
 from tumordet.core.errors import InputError
+from tumordet.core.messages.labelled import Masks, Shapes
+from tumordet.datasets.labelled.discovery.scan_files import ScanFile
+from tumordet.datasets.labelled.discovery.text import located
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, Annotation, LabelledScan, SliceLabels
 from tumordet.datasets.labelled.masks.values import lesions_of, region_of
-from tumordet.datasets.labelled.scan_files import ScanFile
 from tumordet.datasets.scan import Scan
 
 
@@ -42,17 +44,16 @@ def _lesion(annotation: Annotation, place: Box | np.ndarray, shape: tuple[int, .
         box = (max(place[0], 0), max(place[1], 0), min(place[2], columns), min(place[3], rows))
         if box[0] < box[2] and box[1] < box[3]:
             return Annotation(annotation.label, box)
-    raise InputError(annotation.source, f"the shape covers no pixel of the picture, which is {columns} x {rows}")
+    raise InputError(annotation.source, Shapes.OUTSIDE(columns=columns, rows=rows))
 
 
 def _in_mask(annotation: Annotation, planes: np.ndarray, indices: Sequence[int]) -> dict[int, list[Annotation]]:
     label, source = annotation.label, annotation.source
     if len(planes) < len(indices):
-        raise InputError(source, f"the mask is one slice and the scan has {len(indices)}; say which slice")
+        raise InputError(source, Masks.WHICH_SLICE(count=len(indices)))
     found = {at: lesions_of(planes[min(at, len(planes) - 1)], label) for at in indices}
     if any(found.values()) == (label == NO_TUMOR):
-        state = "is not empty" if label == NO_TUMOR else "is empty"
-        raise InputError(source, f"the label is {label}, but the mask {state}")
+        raise InputError(source, Masks.NOT_EMPTY() if label == NO_TUMOR else Masks.EMPTY(label=label))
     return found
 
 
@@ -68,12 +69,10 @@ def slice_labels(scan: Scan, annotations: Sequence[Annotation]) -> list[SliceLab
     for annotation in annotations:
         label, source, index = annotation.label, annotation.source, annotation.index
         if index is not None and index >= len(scan):
-            raise InputError(source, f"there is no slice {index}: the scan has {len(scan)}, counted from 0")
+            raise InputError(source, Shapes.NO_SUCH_SLICE(index=index, count=len(scan)))
         indices = range(len(scan)) if index is None else [index]
-        try:
+        with located(source):
             place = annotation.draw(scan) if annotation.draw else None
-        except ValueError as error:
-            raise InputError(source, str(error)) from error
         if isinstance(place, np.ndarray) and place.ndim == 3:
             for at, lesions in _in_mask(annotation, place, indices).items():
                 regions[at] += lesions
@@ -81,7 +80,7 @@ def slice_labels(scan: Scan, annotations: Sequence[Annotation]) -> list[SliceLab
             tumor_free |= dict.fromkeys(indices, annotation)
         elif place is not None:
             if len(indices) > 1:
-                raise InputError(source, f"the scan has {len(scan)} slices; say which one the shape is on")
+                raise InputError(source, Shapes.WHICH_SLICE(count=len(scan)))
             regions[indices[0]].append(_lesion(annotation, place, scan.pixels.shape[1:]))
         elif len(indices) == 1:  # a tumour somewhere in a volume says nothing of any one slice
             without_place[indices[0]] = label
@@ -89,7 +88,7 @@ def slice_labels(scan: Scan, annotations: Sequence[Annotation]) -> list[SliceLab
     for at in sorted({*regions, *without_place, *tumor_free}):
         label = max(regions[at], key=_size).label if regions[at] else without_place.get(at, NO_TUMOR)
         if at in tumor_free and label != NO_TUMOR:
-            raise InputError(tumor_free[at].source, f"labelled both {NO_TUMOR} and {label}")
+            raise InputError(tumor_free[at].source, Shapes.BOTH_LABELS(label=label))
         if scan.pixels[at].min() < scan.pixels[at].max():
             known.append(SliceLabels(at, label, tuple(regions[at])))
     return known

@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from tumordet.core.errors import InputError
 from tumordet.core.parallel import ordered_map
-from tumordet.datasets.labelled.copies import LOOK, copies, look_of
+from tumordet.core.remote import Location, fetch, locate
+from tumordet.datasets.labelled.copies import LOOK, copies, copies_by_name, look_of
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, LabelledScan, SliceLabels
 from tumordet.datasets.labelled.reading import list_sets
 
@@ -20,7 +20,7 @@ OUTLINE, BOX, CLASS = "With outlines", "With boxes only", "With a class only"
 class Pair:
     """Two scans that are near-copies."""
 
-    correlation: float
+    correlation: float | None  # None where only their names show it, as for augmented copies
     one: LabelledScan
     other: LabelledScan
 
@@ -42,6 +42,8 @@ class Audit:
     scans: list[LabelledScan]  # those that load
     slices: Counter[tuple[str, str]]  # by label, and by OUTLINE, BOX or CLASS
     unlabelled: list[str]
+    unread: list[str]  # files that seem to hold labels
+    notes: list[str]  # what was chosen in reading the sets
     broken: list[InputError]
     copies: list[Pair]  # those that cross the set's own split or disagree come first
     people: dict[str, list[LabelledScan]]  # by ID, the largest first
@@ -66,9 +68,9 @@ def _inspect(labelled: LabelledScan) -> tuple[np.ndarray, Counter[tuple[str, str
     return look_of(scan), Counter((truth.label, _detail(truth)) for truth in truths)
 
 
-def audit(paths: Sequence[Path]) -> Audit:
+def audit(paths: Sequence[Location | str]) -> Audit:
     """Load every labelled scan once."""
-    labelled, broken = list_sets(paths)
+    labelled, broken = list_sets([fetch(path) for path in paths])
     scans, looks = [], []
     slices: Counter[tuple[str, str]] = Counter()
     people: dict[str, list[LabelledScan]] = defaultdict(list)
@@ -81,13 +83,18 @@ def audit(paths: Sequence[Path]) -> Audit:
         slices += found[1]
         if scan.person:
             people[scan.person.casefold()].append(scan)
-    pairs = [Pair(score, scans[one], scans[other]) for score, one, other in copies(np.array(looks, LOOK))]
+    alike = {(one, other): score for score, one, other in copies(np.array(looks, LOOK))}
+    pairs = [
+        Pair(alike.get(pair), *(scans[at] for at in pair)) for pair in dict.fromkeys([*alike, *copies_by_name(scans)])
+    ]
     return Audit(
-        [str(path) for path in paths],
+        [str(locate(path)) for path in paths],
         labelled.classes,
         scans,
         slices,
         labelled.unlabelled,
+        labelled.unread,
+        labelled.notes,
         broken,
         sorted(pairs, key=lambda pair: (not pair.disagrees, not pair.crosses)),
         {str(own[0].person): own for own in sorted(people.values(), key=len, reverse=True)},

@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from tumordet.core.errors import InputError
+from tumordet.core.messages.labelled import Masks, Sets
 from tumordet.datasets.formats.matlab import FIGSHARE_FOLDS, read_figshare, read_variable
+from tumordet.datasets.labelled.discovery.tree import Tree
 from tumordet.datasets.labelled.labels import LabelledScan, SliceLabels
 from tumordet.datasets.labelled.masks.values import region_of
 from tumordet.datasets.labelled.memo import remembered
 from tumordet.datasets.labelled.names import stem
-from tumordet.datasets.labelled.tree import Tree
 from tumordet.datasets.scan import Scan
 
 
@@ -23,7 +24,7 @@ def person_of(patient_id: str) -> str | None:
 def _load(path: Path) -> tuple[Scan, list[SliceLabels]]:
     scan, mask, label, _ = read_figshare(path)
     if not mask.any():
-        raise InputError(path, f"the label is {label}, but the mask is empty")
+        raise InputError(path, Masks.EMPTY(label=label))
     return scan, [SliceLabels(0, label, (region_of(mask, label),))]
 
 
@@ -31,7 +32,7 @@ def _official_folds(path: Path) -> dict[str, int]:
     """By the stem of a slice's file: `k.mat` takes the k-th value, however few slices were downloaded."""
     folds = read_variable(path, "cvind").ravel()
     if folds.dtype.kind not in "fui" or not ((folds >= 1) & (folds % 1 == 0)).all():
-        raise InputError(path, "cvind must hold whole numbers from 1")
+        raise InputError(path, Sets.BAD_CVIND())
     return {str(number): int(fold) for number, fold in enumerate(folds, 1)}
 
 

@@ -1,78 +1,87 @@
-"""What the layouts with a file of labels share."""
+"""What the layouts with a file of shapes share."""
 
-import json
-import math
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from tumordet.core.boxes import box_area, box_of
 from tumordet.core.errors import InputError
+from tumordet.core.messages.labelled import LabelFiles
+from tumordet.datasets.labelled.discovery.scan_files import ScanFile, scan_file
+from tumordet.datasets.labelled.discovery.text import collecting, located, parse_json, read_text
+from tumordet.datasets.labelled.discovery.tree import Tree
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, Annotation, LabelledScan
-from tumordet.datasets.labelled.layouts.folders import known_folder_class, people_by_folder
+from tumordet.datasets.labelled.layouts.class_folders import known_folder_class, people_by_folder
 from tumordet.datasets.labelled.loading import labelled_scan
-from tumordet.datasets.labelled.names import part_name, part_of, stem
-from tumordet.datasets.labelled.scan_files import scan_file
-from tumordet.datasets.labelled.tree import Tree
+from tumordet.datasets.labelled.masks.segments import Tissue, tissue_of
+from tumordet.datasets.labelled.names import class_name, part_name, part_of, stem
+from tumordet.datasets.labelled.options import IGNORE
 
-MAX_LABEL_BYTES = 256 * 2**20
-_ENCODINGS = ("utf_8", "utf_16", "cp1252")  # what spreadsheets save, by preference
 LABEL_HEADINGS = ("label", "class", "type", "tumor_type", "tumour_type", "diagnosis", "category", "class_name")
+_WHOLE_HEAD = 0.25  # of a picture: a box this large tags the picture, and is not round a lesion
+
+type Annotated = tuple[str, str, list[Annotation]]  # a scan, its file of labels, and what that file says of it
 
 
-def read_text(path: Path) -> str:
-    from charset_normalizer import from_bytes
-
-    if path.stat().st_size > MAX_LABEL_BYTES:
-        raise InputError(path, f"is over the limit of {MAX_LABEL_BYTES // 2**20} MB for a file of labels")
-    readings = from_bytes(path.read_bytes(), threshold=math.inf, cp_isolation=list(_ENCODINGS))
-    if not readings:
-        raise InputError(path, "is not text; save it as UTF-8")
-    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
-
-
-def json_files(tree: Tree, key: str) -> Iterator[tuple[str, Any] | InputError]:
-    """The name and content of each JSON file in which `key` occurs."""
+def json_files(tree: Tree, key: str, problems: list[InputError]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The name and content of each JSON object in which `key` occurs."""
     for name in tree.label_files(".json"):
-        path = tree.path(name)
-        try:
+        content = None
+        with collecting(path := tree.path(name), problems):
             if re.search(rf'"{key}"\s*:', text := read_text(path)):
-                yield name, json.loads(text)
-        except json.JSONDecodeError as error:
-            yield InputError(f"{path}, line {error.lineno}", f"is not valid JSON: {error.msg}")
-        except InputError as error:
-            yield error
+                content = parse_json(path, text)
+        if isinstance(content, dict):
+            yield name, content
 
 
-@contextmanager
-def collecting(where: str, problems: list[InputError]) -> Iterator[None]:
-    """Record what is wrong with one line or record of a file, and go on to the next."""
-    try:
-        yield
-    except InputError as error:
-        problems.append(error)
-    except KeyError as error:
-        problems.append(InputError(where, f"{error} is missing"))
-    except ValueError as error:
-        problems.append(InputError(where, str(error)))
-    except (TypeError, AttributeError, IndexError, OverflowError) as error:
-        problems.append(InputError(where, f"is not laid out as the format has it ({error})"))
+def _is_lesion_sized(annotation: Annotation, file: ScanFile) -> bool:
+    if not annotation.draw:
+        return False
+    scan = file.read()
+    with located(annotation.source):
+        place = annotation.draw(scan)
+    return box_area(box_of(place) if isinstance(place, np.ndarray) else place) < _WHOLE_HEAD * scan.pixels[0].size
 
 
-def annotated(tree: Tree, found: Sequence[tuple[str, str, list[Annotation]]]) -> Iterator[LabelledScan | InputError]:
-    """Entries for (scan, file of labels, marks). A class folder gives a type to marks that have none."""
+def _class_of(tree: Tree, annotation: Annotation, file: ScanFile) -> str:
+    """The class that a name stands for. One that is drawn like a lesion and names none is for the user to explain."""
+    written = annotation.label
+    if mapped := tree.options.mapped_class(written):
+        return mapped
+    label = class_name(written) or UNTYPED
+    if label == NO_TUMOR and _is_lesion_sized(annotation, file):
+        raise InputError(annotation.source, LabelFiles.BOX_OF_NO_TUMOR(name=written))
+    if label != NO_TUMOR and annotation.draw and tissue_of(written) is Tissue.ANATOMY:
+        raise InputError(annotation.source, LabelFiles.SHAPE_OF_ANATOMY(name=written))
+    return label
+
+
+def annotated(tree: Tree, found: Sequence[Annotated]) -> Iterator[LabelledScan | InputError]:
+    """The labelled scans. Annotations come with their classes as written; a class folder types those without one."""
     labelled_in: dict[str, str] = {}
     people = people_by_folder([name for name, _, _ in found])
-    for name, labels, marks in found:
+    reported = set()
+    for name, labels, annotations in found:
         if name in labelled_in:
-            cause = f"{name} is also labelled in {labelled_in[name]}; keep one, or give one file as the data"
-            yield InputError(tree.path(labels), cause)
+            yield InputError(tree.path(labels), LabelFiles.LABELLED_TWICE(name=name, other=labelled_in[name]))
             continue
         labelled_in[name] = labels
-        if (folder := known_folder_class(tree, name)) and folder != NO_TUMOR:
-            marks = [replace(mark, label=folder) if mark.label == UNTYPED else mark for mark in marks]
-        scan = scan_file(tree, name)
-        part = part_of(name) or part_name(stem(labels) if labels.lower().endswith(".json") else "") or part_of(labels)
-        yield labelled_scan(scan, marks, [tree.path(labels)], scan.person or people[name], part)
+        try:
+            file = scan_file(tree, name)
+            classes = [_class_of(tree, annotation, file) for annotation in annotations]
+        except InputError as error:
+            is_about_class = "name" in getattr(error.cause, "fields", ())
+            if not is_about_class or str(error.cause) not in reported:
+                yield error
+            reported.add(str(error.cause))
+            continue
+        if (folder := known_folder_class(tree, name)) and folder not in (NO_TUMOR, IGNORE):
+            classes = [folder if label == UNTYPED else label for label in classes]
+        pairs = zip(annotations, classes, strict=True)
+        if kept := [replace(annotation, label=label) for annotation, label in pairs if label != IGNORE]:
+            is_shared = stem(labels).casefold() != stem(name).casefold()
+            part = part_of(name) or part_name(stem(labels) if is_shared else "") or part_of(labels)
+            yield labelled_scan(file, kept, [tree.path(labels)], file.person or people[name], part)

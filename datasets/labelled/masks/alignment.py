@@ -2,20 +2,28 @@
 
 import numpy as np
 
+from tumordet.core.errors import InputError
+from tumordet.core.messages.labelled import Masks
 from tumordet.datasets.scan import Geometry
 
 _MOST_OUTSIDE = 0.1  # of a mask's voxels; more means that it belongs to another scan
 
 
-def _voxels(points: np.ndarray, grid: Geometry, shape: tuple[int, ...], reach: float) -> tuple[np.ndarray, np.ndarray]:
-    """For (N, 3) points: the nearest (slice, row, column) as (3, N), and whether that voxel holds the point."""
+def grid_coordinates(points: np.ndarray, grid: Geometry) -> tuple[np.ndarray, np.ndarray]:
+    """For (N, 3) points: the nearest slice, and as (N, 3) the mm from it, the row and the column, unrounded."""
     normal = np.cross(grid.across, grid.down)
     to_grid = np.linalg.inv(np.array([normal / np.linalg.norm(normal), grid.down, grid.across]))
     places, corners = points @ to_grid, grid.origins @ to_grid
     order = np.argsort(corners[:, 0])
     depths = corners[order, 0]
     nearest = order[np.searchsorted((depths[1:] + depths[:-1]) / 2, places[:, 0])]
-    depth, row, column = (places - corners[nearest]).T
+    return nearest, places - corners[nearest]
+
+
+def _voxels(points: np.ndarray, grid: Geometry, shape: tuple[int, ...], reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """For (N, 3) points: the nearest (slice, row, column) as (3, N), and whether that voxel holds the point."""
+    nearest, offsets = grid_coordinates(points, grid)
+    depth, row, column = offsets.T
     row, column = np.floor(row + 0.5001).astype(int), np.floor(column + 0.5001).astype(int)
     inside = (abs(depth) <= reach) & (row >= 0) & (row < shape[1]) & (column >= 0) & (column < shape[2])
     return np.array([nearest, row, column]), inside
@@ -26,7 +34,7 @@ def _points(voxels: np.ndarray, grid: Geometry) -> np.ndarray:
 
 
 def aligned(mask: np.ndarray, mask_grid: Geometry, shape: tuple[int, ...], grid: Geometry) -> np.ndarray:
-    """`mask` (slices, rows, columns) on a scan with `shape` and `grid`. ValueError if it lies elsewhere."""
+    """`mask` (slices, rows, columns) on a scan with `shape` and `grid`. InputError if it lies elsewhere."""
     result = np.zeros(shape, bool)
     if not mask.any():
         return result
@@ -44,5 +52,5 @@ def aligned(mask: np.ndarray, mask_grid: Geometry, shape: tuple[int, ...], grid:
             found, held = _voxels(_points(near, grid), mask_grid, mask.shape, reach)
             result[tuple(near[:, held])] = mask[tuple(found[:, held])]
     if not result.any():
-        raise ValueError("it lies elsewhere in patient space, as when a mask is saved without its scan's affine")
+        raise InputError("", Masks.ELSEWHERE())
     return result

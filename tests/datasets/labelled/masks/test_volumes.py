@@ -10,8 +10,8 @@ from pydicom.sr.codedict import codes
 from support.labelled import DISC, by_source, faults, put, truths, volume_of
 from support.scans import SPACING, dicom_series, phantom, save_dicom, write_dicom, write_nifti
 from tumordet.core.errors import InputError
+from tumordet.datasets.labelled.discovery.pairing import person_in
 from tumordet.datasets.labelled.masks.alignment import aligned
-from tumordet.datasets.labelled.pairing import person_in
 from tumordet.datasets.labelled.reading import read_sets
 from tumordet.datasets.scan import Geometry
 

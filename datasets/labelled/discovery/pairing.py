@@ -3,11 +3,20 @@
 import re
 from pathlib import PurePosixPath
 
+from tumordet.datasets.formats.identify import SUFFIXES
 from tumordet.datasets.labelled.names import known_class, part_name, stem, words
 
-_MASK = r"masks?|segs?|segmentations?|labels?(?:t[rs])?|annotations?|gt|ground[ _-]?truths?|truth"
-_IMAGE = r"images?(?:t[rs])?|imgs?|imaging|scans?|volumes?|pictures?|mri|dicom"
-_CONTRAST_T1 = r"t1[ _-]?(?:c|ce|gd|gad|post)|ce[ _-]?t1w?|ce-gad\w*_t1w"
+PICTURES = SUFFIXES["picture"]
+VOLUMES = (*SUFFIXES["nifti"], *SUFFIXES["itk"])
+MASKS = (*PICTURES, *VOLUMES, *SUFFIXES["numpy"])
+
+_VOC_MASKS = r"segmentation(?:class|object)[a-z]*"
+_MASK = rf"{_VOC_MASKS}|masks?|segs?|segmentations?|labels?(?:t[rs])?|annotations?|gt|ground[ _-]?truths?|truth"
+_IMAGE = r"(?:jpeg|png)?images?(?:t[rs])?|imgs?|imaging|scans?|volumes?|pictures?|mri|dicom"
+_CONTRAST_T1 = (
+    r"t1w?[ _+-]{0,3}(?:post[ _-]?(?:contrast|gd|gad)|ce|c|gd|gado?|km|post|contrast)"
+    r"|(?:ce|c|gd|post|(?:post[ _-]?)?contrast(?:[ _-]enhanced)?)[ _-]?t1w?|ce-gad\w*_t1w"
+)
 _SEQUENCE = rf"{_CONTRAST_T1}|t1[nw]?|t2[wf]?|flair|dwi|adc"
 
 
@@ -17,7 +26,10 @@ def _word(pattern: str, neighbours: str = "a-z") -> re.Pattern[str]:
 
 _mask, _image, _tumor = _word(_MASK), _word(_IMAGE), _word("tumou?r|lesion")
 _contrast_t1, _sequence = _word(_CONTRAST_T1, "a-z0-9"), _word(_SEQUENCE, "a-z0-9")
-_CHANNEL = re.compile(r"(?<=[0-9])_000[0-9](?=\.nii)", re.IGNORECASE)  # nnU-Net's
+_hint = _word("[dp]seg|probseg|rois?|annots?|outlines?|contours?|lesions?|tumou?rs?|gtv|[a-z]+mask")
+# nnU-Net's. Elsewhere, as in the Decathlon's `BRATS_001`, such a number has three digits or follows no other.
+_CHANNEL = re.compile(r"_(000[0-9])(?=\.[^/]+$)")
+_OF_NNUNET = re.compile(r"(^|/)imagest[rs]/|[0-9]_000[0-9]\.(nii|nrrd|mha)", re.IGNORECASE)
 _VISIT = re.compile(
     r"(?<=[0-9])[a-z]$|[ _-](?:ses|session|visit|v|tp|week|day)[ _-]?[0-9].*|[ _-](?:pre|post|baseline|follow.?up)\w*$"
     r"|(?<=-[0-9]{5})-[0-9]{3}$",
@@ -40,6 +52,28 @@ def is_mask(name: str) -> bool:
     return False
 
 
+def may_be_mask(name: str) -> bool:
+    """Whether the file's name ends in a word that masks often have, or its folder holds one. Many scans do too."""
+    path = PurePosixPath(name)
+    ending = re.split(r"[ _.-]", stem(name))[-1]
+    folder = path.parent.name
+    return bool(_hint.fullmatch(ending) or _mask.search(folder) or (_hint.search(folder) and not known_class(folder)))
+
+
+def is_voc_mask(name: str) -> str | None:
+    """The folder, such as SegmentationClass, that makes a file a mask of Pascal VOC."""
+    return next((part for part in name.split("/")[:-1] if re.fullmatch(_VOC_MASKS, part, re.IGNORECASE)), None)
+
+
+def channel_in(name: str) -> int | None:
+    """The 2 of nnU-Net's `imagesTr/case_0002.nii.gz`."""
+    return int(found[1]) if _OF_NNUNET.search(name) and (found := _CHANNEL.search(name)) else None
+
+
+def _without_channel(name: str) -> str:
+    return name if channel_in(name) is None else _CHANNEL.sub("", name)
+
+
 def is_contrast_t1(name: str) -> bool:
     return bool(_contrast_t1.search(name))
 
@@ -53,7 +87,7 @@ def without_roles(text: str) -> str:
 
 def pair_key(name: str) -> tuple[str, ...]:
     """Equal for a scan and its mask: one text for each folder that tells cases apart, and one for the file."""
-    pieces = (*PurePosixPath(name).parts[:-1], _tumor.sub("", stem(_CHANNEL.sub("", name))))
+    pieces = (*PurePosixPath(name).parts[:-1], _tumor.sub("", stem(_without_channel(name))))
     return tuple(key for piece in pieces if (key := " ".join(words(without_roles(piece)))))
 
 
@@ -67,7 +101,7 @@ def person_in(name: str) -> str | None:
     """The person that a volume's name gives: `gbm01a_t1c.nii.gz` and `gbm01b_t1c.nii.gz` are both `gbm01`."""
     if subject := re.search(r"(?<![a-z])sub-[a-z0-9]+", name, re.IGNORECASE):
         return subject[0]
-    case = without_roles(stem(_CHANNEL.sub("", name)))
+    case = without_roles(stem(_without_channel(name)))
     if not re.search("[0-9]", _VISIT.sub("", f"_{case}")):
         case = case_folder(name) or case or without_roles(PurePosixPath(name).parent.name)
     return _VISIT.sub("", case) or None
