@@ -5,6 +5,7 @@ import numpy as np
 from pydantic import Field
 
 from tumordet.core.settings import Section
+from tumordet.datasets.head import depth_in, filled
 
 _GAPS = 0.03  # in the scalp, which are closed before the head is filled
 
@@ -32,13 +33,11 @@ def largest_part(mask: np.ndarray) -> np.ndarray:
 
 
 def brain_mask(image: np.ndarray, skull: float) -> np.ndarray:
-    """Otsu's threshold, with the holes filled, the largest part kept, and `skull` eroded from it."""
+    """The papers' skull stripping: Otsu's threshold, the holes filled, the largest part kept, and `skull` eroded."""
     # On the square root Otsu parts air from tissue; on the levels themselves it often parts brain from fat.
     tissue = cv2.threshold(cv2.convertScaleAbs(np.sqrt(image * np.float32(255))), 0, 1, cv2.THRESH_OTSU)[1]
     tissue = cv2.morphologyEx(tissue, cv2.MORPH_CLOSE, _disc(_GAPS, len(image)))
-    cv2.drawContours(tissue, cv2.findContours(tissue, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, (1,), -1)
-    head = np.pad(largest_part(tissue > 0), 1).view(np.uint8)
-    return cv2.distanceTransform(head, cv2.DIST_L2, 5)[1:-1, 1:-1] > skull * len(image)
+    return depth_in(largest_part(filled(tissue))) > skull * len(image)
 
 
 def central_region(bright: np.ndarray, brain: np.ndarray, choice: RegionChoice) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from figures import RESULTS
 
+from tumordet.core.remote import fetch
 from tumordet.datasets.labelled.reading import read_sets
 from tumordet.detector import Detector
 from tumordet.detector.model import find_model, open_model, read_manifest
@@ -26,7 +27,8 @@ def command(
     Example: python benchmarks/ablations.py runs/default
     """
     study, model = read_run(folder), find_model(fold_folder(folder, 1))
-    scans = [scan for scan in read_sets(data_of([folder])).scans if study.folds[scan.source] == 1]
+    labelled = read_sets([fetch(one) for one in data_of([folder])])
+    scans = [scan for scan in labelled.scans if study.folds[scan.source] == 1]
     for name, switch in SWITCHES.items():
         manifest = read_manifest(model)
         manifest.name, manifest.settings["proposals"][switch] = name, False

@@ -1,10 +1,11 @@
 """The peers' own environment. Ultralytics is AGPL, so it is installed nowhere else, and only `yolo.py` imports it."""
 
 import json
+import platform
 import sys
-import sysconfig
 import venv
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,16 @@ from measuring import HERE, Cost, command_cost, output_of
 
 HOME = HERE / ".peers"
 REQUIREMENT = "ultralytics-opencv-headless==8.4.190"  # Ultralytics' own build for machines without a display
+TORCH = "torch==2.13.0"  # Ultralytics exports with `torch.jit.trace`, which torch 2.16 lacks
 NOTE = (
-    f"YOLO is {REQUIREMENT}, built from its YAML with three classes. Its weights are random, but for a head set to "
-    "give exactly one detection with a mask on every slice. Its masks stay at the network's size, and it writes none."
+    f"YOLO is {REQUIREMENT} on {TORCH}, built from its YAML with three classes. "
+    "Its weights are random, but for a head set to give exactly one detection with a mask on every slice. "
+    "Its masks stay at the network's size, and it writes none."
 )
 
 
 def ask(*arguments: object) -> Any:
-    """What a job of `yolo.py` answers."""
+    """Run a job of `yolo.py`, and return its answer."""
     return json.loads(output_of(_python(), HERE / "yolo.py", *arguments))
 
 
@@ -40,14 +43,13 @@ def checkpoints() -> dict[str, str]:
 
 @cache
 def _python() -> Path:
-    """The environment has its own Ultralytics and OpenCV, and sees our torch and OpenVINO through a .pth file."""
+    """The interpreter of the peers' environment, which is made on first use. Its OpenVINO is the release of ours."""
     python, stamp = HOME / "bin" / "python", HOME / "installed"
-    wanted = f"{REQUIREMENT} for {sys.prefix}"
+    packages = [REQUIREMENT, TORCH, f"openvino=={metadata.version('openvino')}"]
+    wanted = f"{' '.join(packages)} for Python {platform.python_version()}"
     if not stamp.exists() or stamp.read_text() != wanted:
-        print(f"Installing {REQUIREMENT} in {HOME}", file=sys.stderr)
-        venv.create(HOME, clear=True, symlinks=True)
-        packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(HOME)}))
-        (packages / "tumordet.pth").write_text(sysconfig.get_path("purelib"))
-        output_of(python, "-m", "pip", "install", REQUIREMENT)
+        print(f"Installing {wanted} in {HOME}", file=sys.stderr)
+        venv.create(HOME, clear=True, symlinks=True, with_pip=True)
+        output_of(python, "-m", "pip", "install", *packages)
         stamp.write_text(wanted)
     return python

@@ -62,8 +62,8 @@ class Workload:
         def write(number: int) -> tuple[str, ...]:
             lap, at = divmod(number * max(len(scans), count) // count, len(scans))
             labelled, person = scans[at]
-            scan, truths = labelled.load()
-            masks = [region.mask for region in truths[0].regions if region.mask is not None]
+            scan, annotations = labelled.load()
+            masks = [region.mask for region in annotations[0].regions if region.mask is not None]
             if len(scan) > 1 or not masks:
                 raise UsageError(f"{labelled.source} is not a single slice with a mask")
             pixels = cv2.normalize(scan.pixels[0].astype(np.float32), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
