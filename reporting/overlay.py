@@ -29,6 +29,11 @@ def colour_of(label: str, result: ScanResult | SliceResult) -> Colour:
     return PALETTE[classes.index(label) % len(PALETTE) if label in classes else 0]
 
 
+def numbered_colour(number: int) -> Colour:
+    """For telling lesions apart, whatever their type."""
+    return PALETTE[(number - 1) % len(PALETTE)]
+
+
 def text_size(picture: np.ndarray) -> int:
     return max(12, round(max(picture.shape[:2]) / 40))
 

@@ -14,6 +14,7 @@ from tumordet.reporting.reslicing import Voxels, bounds, geometry_of, own_axes
 
 VOXEL_MM = 2.5  # of the copies that are registered; thicker slices stay as they are
 SAMPLES = 6000  # points at which the metric is taken
+LEVER_MM = 35.0  # a turn counts as much as the shift that it gives this far from the head's middle
 PITCHES = (0.0, -0.35, 0.35)  # radians of nodding to start from, which is how heads differ most between visits
 TISSUE_FROM = 0.12  # of the head's bright tissue
 DETAIL_MM = (2.0, 6.0)  # the band in which folds and ventricles tell one brain from another
@@ -97,13 +98,13 @@ def align(earlier: Head, later: Head) -> Alignment | None:
     starts = [(0.0, np.zeros(3)), (0.0, later_middle - middle), *((pitch, later_top - top) for pitch in PITCHES)]
     rough = []
     for pitch, shift in starts:
-        transform = sitk.Euler3DTransform(top.tolist(), pitch, 0, 0, shift.tolist())
+        transform = sitk.Euler3DTransform(middle.tolist(), pitch, 0, 0, shift.tolist())
         if _optimise(earlier, later, transform, blur_mm=4.0, first_step=4.0, last_step=0.2, samples=SAMPLES // 3):
             rough.append((_judged(earlier, later, transform), transform))
     if not rough:
         return None
     _, best = max(rough, key=lambda pair: pair[0].merit)
-    if not _optimise(earlier, later, best, blur_mm=0.0, first_step=1.0, last_step=0.02, samples=3 * SAMPLES):
+    if not _optimise(earlier, later, best, blur_mm=0.0, first_step=2.0, last_step=0.02, samples=3 * SAMPLES):
         return None
     return _judged(earlier, later, best)
 
@@ -130,8 +131,8 @@ def _optimise(
     method.SetMetricUseFixedImageGradientFilter(False)
     method.SetMetricUseMovingImageGradientFilter(False)
     method.SetInterpolator(sitk.sitkLinear)
-    method.SetOptimizerAsRegularStepGradientDescent(first_step, last_step, 80, 0.6, gradientMagnitudeTolerance=1e-9)
-    method.SetOptimizerScalesFromPhysicalShift()
+    method.SetOptimizerAsRegularStepGradientDescent(first_step, last_step, 120, 0.6, gradientMagnitudeTolerance=1e-9)
+    method.SetOptimizerScales([LEVER_MM**2] * 3 + [1.0] * 3)
     method.SetInitialTransform(transform, inPlace=True)
     try:
         method.Execute(
@@ -159,7 +160,7 @@ def _judged(earlier: Head, later: Head, transform: sitk.Euler3DTransform) -> Ali
     rim = ndimage.maximum_filter(shared & ~(first & second), 2 * (RIM_MM / spacing).round().astype(int) + 1)
     core = shared & ~rim & ~ndimage.binary_dilation(earlier.lesions | (flags & 4 > 0), iterations=2)
     details = [
-        _detail(earlier, values, shared)[core]
+        _detail(earlier, values, core)[core]
         for values in (sitk.GetArrayFromImage(earlier.image), moved(later.image, sitk.sitkLinear))
     ]
     matrix = np.eye(4)

@@ -20,6 +20,7 @@ from tumordet.reporting.dicom.sources import (
 )
 from tumordet.reporting.grid import Grid, UnfitSourceError
 from tumordet.reporting.names import SEG, SR
+from tumordet.reporting.overlay import numbered_colour
 from tumordet.reporting.wording import NOTICE, headline, lesion_name
 
 SERIES_NUMBER = 9001
@@ -54,10 +55,11 @@ def _segmentation(
             anatomic_regions=[codes.SCT.Brain],
             tracking_id=f"Lesion {number}" if names else "Whole scan",
             tracking_uid=hd.UID(),
+            display_color=hd.color.CIELabColor.from_rgb(*numbered_colour(number)),
         )
         for number, name in enumerate(names or [f"{headline(result)} (empty)"], 1)
     ]
-    return hd.seg.Segmentation(
+    segmentation = hd.seg.Segmentation(
         source_images=images,
         pixel_array=labels,
         segmentation_type=hd.seg.SegmentationTypeValues.BINARY,
@@ -67,3 +69,5 @@ def _segmentation(
         content_description=NOTICE,
         **identity(SERIES_NUMBER, "outlines", model),
     )
+    segmentation.ContentCreatorName = ""  # DCMTK wants it, if only empty
+    return segmentation

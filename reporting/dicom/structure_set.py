@@ -20,7 +20,7 @@ from tumordet.reporting.dicom.sources import (
     refusing_broken_headers,
     source_of,
 )
-from tumordet.reporting.overlay import PALETTE
+from tumordet.reporting.overlay import numbered_colour
 from tumordet.reporting.reslicing import geometry_of
 from tumordet.reporting.wording import NOTICE, headline, lesion_name, tier_words
 
@@ -48,7 +48,7 @@ def structure_set(scan: Scan, result: ScanResult, labels: np.ndarray, model: Mod
                 ROIName=long_string(name),
                 ROIGenerationAlgorithm="AUTOMATIC",
             )
-            drawn = _item(ReferencedROINumber=number, ROIDisplayColor=list(PALETTE[(number - 1) % len(PALETTE)]))
+            drawn = _item(ReferencedROINumber=number, ROIDisplayColor=list(numbered_colour(number)))
             if lesion:
                 drawn.ContourSequence = _contours(lesion, labels, geometry, source)
             if lesion and lesion.volume_ml is not None:

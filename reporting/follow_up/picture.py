@@ -10,7 +10,7 @@ from tumordet.reporting.follow_up import wording
 from tumordet.reporting.follow_up.results import FollowUp, LesionChange
 from tumordet.reporting.lettering import GREY, WHITE, captioned, tiled
 from tumordet.reporting.masks import label_volume
-from tumordet.reporting.overlay import PALETTE
+from tumordet.reporting.overlay import numbered_colour
 from tumordet.reporting.planes import draw_cut
 from tumordet.reporting.reslicing import Cut, middle_of, transformed
 from tumordet.reporting.wording import NOTICE, ml_words
@@ -29,7 +29,7 @@ def lesion_pairs(
 
     def tile(visit: str, scan: Scan, labels: np.ndarray, cut: Cut, transform: np.ndarray) -> np.ndarray:
         outlines = {
-            lesion.number: (PALETTE[(one.number - 1) % len(PALETTE)], f"{one.number}: {ml_words(lesion.volume_ml)}")
+            lesion.number: (numbered_colour(one.number), f"{one.number}: {ml_words(lesion.volume_ml)}")
             for one in follow_up.lesions
             for lesion in getattr(one, visit)
         }

@@ -94,10 +94,10 @@ def test_an_indeterminate_answer_keeps_its_outline_and_asks_for_review():
 
 
 def test_words():
-    moderate = answer(axial_scan(), {index: prediction(patch(), types=(0.2, 0.8, 0)) for index in (4, 5, 6)})
+    moderate = answer(axial_scan(step=3), {index: prediction(patch(), types=(0.2, 0.8, 0)) for index in (4, 5, 6)})
     assert tier_words(moderate) == "moderate confidence (78%): flagged, check it"
     assert (
-        lesion_words(moderate.lesions[0]) == "glioma, right, 0.22 ml, 12 mm across, slices 5 to 7, moderate confidence"
+        lesion_words(moderate.lesions[0]) == "glioma, right, 0.65 ml, 13 mm across, slices 5 to 7, moderate confidence"
     )
     assert [percent(value) for value in (0.8499, 0.85, 0.9999)] == ["84%", "85%", "99%"]
 
@@ -120,7 +120,8 @@ def test_a_long_caption_wraps():
 def test_one_contact_sheet_shows_every_lesion_of_a_long_volume():
     scan = axial_scan(150)
     readings = {index: prediction(patch(rows=12)) for index in range(10, 90)}
-    result = answer(scan, readings | {index: prediction(patch(column=60)) for index in (120, 121, 122, 140)})
+    readings |= {index: prediction(patch(column=60)) for index in (120, 121, 122)}
+    result = answer(scan, readings | {index: prediction(patch(column=60), score=0.5) for index in (140, 141, 142)})
     shown = shown_slices(result)
     assert len(set(shown)) == TILES and {10, 120, 140} <= set(shown)
     assert 3 * TILE_SIDE < draw_contact_sheet(scan, result).shape[0] < 4 * TILE_SIDE

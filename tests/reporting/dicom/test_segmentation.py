@@ -160,7 +160,9 @@ def test_text_from_the_source_stays_the_same_text(tmp_path, character_set, text)
     save_dicom(
         tmp_path, dicom_series(phantom()[0], SpecificCharacterSet=character_set, ProcedureCodeSequence=[code], **tags)
     )
-    with warnings.catch_warnings(action="error", category=UserWarning):  # highdicom would quote a name that has no caret
+    with warnings.catch_warnings(
+        action="error", category=UserWarning
+    ):  # highdicom would quote a name that has no caret
         files = outputs(tmp_path, rtstruct=True)[1]
     assert len(files) == 3
     for written in map(dicom, files.values()):
