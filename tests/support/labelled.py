@@ -56,3 +56,14 @@ def volume_of(scan, known):
         for region in truth.regions:
             mask[truth.index] |= region.mask
     return mask
+
+
+def only_mask(path):
+    """The mask of a set's one scan."""
+    (scan,) = read_sets([path]).scans
+    return volume_of(*scan.load())
+
+
+def regions(path):
+    """Each picture's (label, box) pairs."""
+    return {source: [(one.label, one.box) for one in found.regions] for source, (found,) in truths(path).items()}

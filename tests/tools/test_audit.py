@@ -56,3 +56,14 @@ def test_the_page_stands_alone_and_keeps_text_as_text(data, tmp_path, capsys):
 def test_a_sound_set_and_one_without_labels(tmp_path, name, expected):
     status, page = audited(put(tmp_path / name / "a.png").parent, tmp_path / "out")
     assert (status, "no labels found" in page) == (expected, bool(expected))
+
+
+def test_choices_unread_files_and_augmented_copies_are_shown(tmp_path, capsys):
+    for seed, name in enumerate(("train/1/a_jpg.rf.01.jpg", "test/1/a_jpg.rf.02.jpg")):
+        put(tmp_path / "set" / name, texture(seed))
+    put(tmp_path / "set/grades.xlsx", b"PK")
+    status, page = audited(put(tmp_path / "mine.yaml", "path: set\nclasses: {1: glioma}"), tmp_path / "out")
+    out, err = capsys.readouterr()
+    assert (status, "grades.xlsx" in err, "mine.yaml were applied" in out) == (0, True, True)
+    assert all(text in page for text in ("grades.xlsx", "mine.yaml were applied", "by name"))
+    assert totals(audit([tmp_path / "mine.yaml"]))["Pairs across the given split"] == 1

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from tumordet.core.errors import InputError
 from tumordet.core.messages.labelled import SetNotes, Sets
-from tumordet.datasets.labelled.discovery.pairing import channel_in, is_contrast_t1, pair_key
+from tumordet.datasets.labelled.discovery.pairing import channel_in, is_contrast_t1, names_a_sequence, pair_key
 from tumordet.datasets.labelled.discovery.text import located, parse_json, read_text
 from tumordet.datasets.labelled.discovery.tree import Tree
 from tumordet.datasets.labelled.names import stem, words
@@ -74,7 +74,7 @@ def one_file_a_case(tree: Tree, names: list[str]) -> Iterator[str | InputError]:
 
 
 def best_sequences(tree: Tree, names: Sequence[str]) -> list[str]:
-    """Of one case's files, those named as the user's channel, or else as contrast T1. All, if none is."""
+    """Of one case's files, those named as the user's channel, or else as contrast T1, or else all that could be."""
     wanted = tree.options.channel
     if wanted and not wanted.isdecimal():
         pattern = f" {' '.join(words(wanted))} "
@@ -82,15 +82,13 @@ def best_sequences(tree: Tree, names: Sequence[str]) -> list[str]:
         found = found or [name for name in names if is_contrast_t1(wanted) and is_contrast_t1(name)]
         if found:
             tree.options.channel_applied()
-        elif len(names) > 1:
-            raise InputError(tree.path(names[0]), Sets.CHANNEL_MISSING(channel=wanted))
-        return found or list(names)
+        return found or [name for name in names if not names_a_sequence(name)]
     in_name = [name for name in names if is_contrast_t1(stem(name))]
     return in_name or [name for name in names if is_contrast_t1(name)] or list(names)
 
 
 def other_sequences(tree: Tree, names: list[str]) -> set[str]:
-    """The files that are another sequence of a case that has the one to read."""
+    """The files that are named as another sequence than the one to read."""
     cases: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for name in names:
         cases[pair_key(name)].append(name)

@@ -47,7 +47,9 @@ def dicom_scans(tree: Tree, names: list[str]) -> Iterator[ScanFile | InputError]
             with decoding(path, "a DICOM file"):
                 uid = frames[0].series
                 header = Dataset() if uid in series else read_header(path)
-                if (modality := header.get("Modality")) in ("SEG", "RTSTRUCT"):
+                if (modality := header.get("Modality")) in ("SEG", "RTSTRUCT", "SR", "PR"):
+                    tree.dicom_labels.add(name)
+                if modality in ("SEG", "RTSTRUCT"):
                     outlines[name] = _references(header)
                     continue
                 if modality == "MR" and (reference := text(header, "FrameOfReferenceUID")):

@@ -11,7 +11,9 @@ VOLUMES = (*SUFFIXES["nifti"], *SUFFIXES["itk"])
 MASKS = (*PICTURES, *VOLUMES, *SUFFIXES["numpy"])
 
 _VOC_MASKS = r"segmentation(?:class|object)[a-z]*"
-_MASK = rf"{_VOC_MASKS}|masks?|segs?|segmentations?|labels?(?:t[rs])?|annotations?|gt|ground[ _-]?truths?|truth"
+_MASK = (
+    rf"{_VOC_MASKS}|masks?|d?segs?|probseg|segmentations?|labels?(?:t[rs])?|annotations?|gt|ground[ _-]?truths?|truth"
+)
 _IMAGE = r"(?:jpeg|png)?images?(?:t[rs])?|imgs?|imaging|scans?|volumes?|pictures?|mri|dicom"
 _CONTRAST_T1 = (
     r"t1w?[ _+-]{0,3}(?:post[ _-]?(?:contrast|gd|gad)|ce|c|gd|gado?|km|post|contrast)"
@@ -26,7 +28,7 @@ def _word(pattern: str, neighbours: str = "a-z") -> re.Pattern[str]:
 
 _mask, _image, _tumor = _word(_MASK), _word(_IMAGE), _word("tumou?r|lesion")
 _contrast_t1, _sequence = _word(_CONTRAST_T1, "a-z0-9"), _word(_SEQUENCE, "a-z0-9")
-_hint = _word("[dp]seg|probseg|rois?|annots?|outlines?|contours?|lesions?|tumou?rs?|gtv|[a-z]+mask")
+_hint = _word("rois?|annots?|outlines?|contours?|lesions?|tumou?rs?|gtv|[a-z]+mask")
 # nnU-Net's. Elsewhere, as in the Decathlon's `BRATS_001`, such a number has three digits or follows no other.
 _CHANNEL = re.compile(r"_(000[0-9])(?=\.[^/]+$)")
 _OF_NNUNET = re.compile(r"(^|/)imagest[rs]/|[0-9]_000[0-9]\.(nii|nrrd|mha)", re.IGNORECASE)
@@ -78,6 +80,10 @@ def is_contrast_t1(name: str) -> bool:
     return bool(_contrast_t1.search(name))
 
 
+def names_a_sequence(name: str) -> bool:
+    return bool(_sequence.search(stem(name)))
+
+
 def without_roles(text: str) -> str:
     """A file or folder's name without the words that say which file of a case it is."""
     for role in (_sequence, _mask, _image):
@@ -102,6 +108,7 @@ def person_in(name: str) -> str | None:
     if subject := re.search(r"(?<![a-z])sub-[a-z0-9]+", name, re.IGNORECASE):
         return subject[0]
     case = without_roles(stem(_without_channel(name)))
-    if not re.search("[0-9]", _VISIT.sub("", f"_{case}")):
+    is_series = re.match("[0-9]{1,4} [a-z]", stem(name).lower()) and case_folder(name)  # as 3D Slicer names them
+    if is_series or not re.search("[0-9]", _VISIT.sub("", f"_{case}")):
         case = case_folder(name) or case or without_roles(PurePosixPath(name).parent.name)
     return _VISIT.sub("", case) or None

@@ -75,7 +75,7 @@ def scan_file(tree: Tree, name: str) -> ScanFile:
     if not name.lower().endswith(VOLUMES):
         return ScanFile(name, files, partial(read_scan, path), len(files) > 1, _dicom_person(files))
     files = with_data_files(path)
-    frame = described_channel(tree, name)
+    frame = described_channel(tree, name) if channel_in(name) is None else None
     if frame is not None:
         files += (tree.path(tree.nearest(name, DESCRIPTION) or name),)
     elif (tree.options.channel or "").isdecimal() and channel_in(name) is None:
@@ -105,9 +105,15 @@ def scan_files(tree: Tree, taken: set[Path]) -> Iterator[ScanFile | InputError]:
             dicom.append(name)
         elif kind in SUFFIXES.keys() - {"zip"} and not is_mask(name) and not is_brain_mask(name):
             others.append(name)
-    chosen = list(one_file_a_case(tree, others))
-    yield from (item for item in chosen if isinstance(item, InputError) and not taken)
-    yield from (scan_file(tree, name) for name in sorted((i for i in chosen if isinstance(i, str)), key=natural_key))
+    if taken:  # another layout has chosen the scans, so channels need no choice
+        for name in others:
+            with suppress(InputError):
+                yield scan_file(tree, name)
+    else:
+        chosen = list(one_file_a_case(tree, others))
+        yield from (item for item in chosen if isinstance(item, InputError))
+        names = sorted((item for item in chosen if isinstance(item, str)), key=natural_key)
+        yield from (scan_file(tree, name) for name in names)
     if dicom:
         from tumordet.datasets.labelled.discovery.dicom_scans import dicom_scans
 

@@ -45,6 +45,7 @@ class Tree:
     only: str | None = None  # the one file of labels to read, where the user named one
     options: Options = field(default_factory=Options)
     used: set[str] = field(default_factory=set)  # the files of labels that were understood
+    dicom_labels: set[str] = field(default_factory=set)  # segmentations, reports and presentation states
     channels: dict[str, int | None] = field(default_factory=dict)  # the one to read, by the name of each dataset.json
     notes: dict[str, None] = field(default_factory=dict)  # in order, without repeats
     has_masks: bool = False

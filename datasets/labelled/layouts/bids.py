@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from tumordet.core.errors import InputError
-from tumordet.core.messages.labelled import Masks
+from tumordet.core.messages.labelled import Masks, Sets
 from tumordet.datasets.labelled.discovery.channels import best_sequences
 from tumordet.datasets.labelled.discovery.pairing import VOLUMES, is_contrast_t1, is_mask
 from tumordet.datasets.labelled.discovery.scan_files import scan_file
@@ -22,7 +22,7 @@ from tumordet.datasets.labelled.masks.segments import Tissue, tissue_of, type_in
 from tumordet.datasets.labelled.names import known_class, says_tumor_free, stem, words
 
 _FILE = re.compile(r"(?:^|/)sub-([a-z0-9]+)/(?:.+/)?sub-\1_[^/]+$", re.IGNORECASE)
-_MASK = re.compile(r"_(?:dseg|probseg|roi|lesion|tumou?r)$", re.IGNORECASE)
+_MASK = re.compile(r"_(?:roi|lesion|tumou?r)$", re.IGNORECASE)
 _TISSUE_PIPELINE = re.compile(r"derivatives/([fs]mriprep|qsiprep|mriqc|f(ree|ast)surfer|synthseg|cat12|spm|fsl)", re.I)
 _AGENT = re.compile(r'"ContrastBolus(?:Ingredient|Agent)"\s*:\s*"(?!(?:none|no|n/a|)")', re.IGNORECASE)
 _NATIVE = ("", "orig", "native", "individual", "anat", "t1w", "scanner")
@@ -95,7 +95,10 @@ def _scan_of(tree: Tree, mask: str, scans: list[str]) -> str | None:
         return None
     same_visit = [name for name in same_space if said.get("ses") in (None, _entities(name).get("ses"))]
     visits = {_entities(name).get("ses"): name for name in same_visit}
-    found = list(visits.values()) if len(visits) > 1 else _best(tree, same_visit, mask) or same_visit
+    found = list(visits.values()) if len(visits) > 1 else _best(tree, same_visit, mask)
+    if same_visit and not found and tree.options.channel:
+        raise InputError("", Sets.CHANNEL_MISSING(channel=tree.options.channel))
+    found = found or same_visit
     if len(found) != 1:
         raise InputError("", Masks.SEVERAL_SCANS(one=found[0], other=found[1]) if found else Masks.NO_SCAN())
     return found[0]

@@ -9,6 +9,7 @@ import numpy as np
 
 from tumordet.core.boxes import box_area, box_of
 from tumordet.core.errors import InputError
+from tumordet.core.messages import Message
 from tumordet.core.messages.labelled import LabelFiles
 from tumordet.datasets.labelled.discovery.scan_files import ScanFile, scan_file
 from tumordet.datasets.labelled.discovery.text import collecting, located, parse_json, read_text
@@ -22,6 +23,7 @@ from tumordet.datasets.labelled.options import IGNORE
 
 LABEL_HEADINGS = ("label", "class", "type", "tumor_type", "tumour_type", "diagnosis", "category", "class_name")
 _WHOLE_HEAD = 0.25  # of a picture: a box this large tags the picture, and is not round a lesion
+_SAID_ONCE = (LabelFiles.BOX_OF_NO_TUMOR, LabelFiles.SHAPE_OF_ANATOMY)  # for each class, and not for each picture
 
 type Annotated = tuple[str, str, list[Annotation]]  # a scan, its file of labels, and what that file says of it
 
@@ -73,7 +75,7 @@ def annotated(tree: Tree, found: Sequence[Annotated]) -> Iterator[LabelledScan |
             file = scan_file(tree, name)
             classes = [_class_of(tree, annotation, file) for annotation in annotations]
         except InputError as error:
-            is_about_class = "name" in getattr(error.cause, "fields", ())
+            is_about_class = isinstance(error.cause, Message) and error.cause.kind in _SAID_ONCE
             if not is_about_class or str(error.cause) not in reported:
                 yield error
             reported.add(str(error.cause))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 
 from tumordet.core.errors import InputError
-from tumordet.core.messages.labelled import Masks
+from tumordet.core.messages.labelled import Masks, Sets
 from tumordet.datasets.labelled.discovery.channels import best_sequences
 from tumordet.datasets.labelled.discovery.pairing import VOLUMES, is_voc_mask, pair_key
 from tumordet.datasets.labelled.discovery.scan_files import ScanFile
@@ -76,8 +76,8 @@ def masks_by_scan(
             ):
                 found = best_sequences(tree, by_folder[PurePosixPath(mask).parent])  # its name tells no case
             found = found or by_key.get(("", *key[-1:]), [])
-            if len({pair_key(name) for name in found}) == 1:
-                found = best_sequences(tree, found)
+            if len({pair_key(name) for name in found}) == 1 and not (found := best_sequences(tree, found)):
+                raise InputError("", Sets.CHANNEL_MISSING(channel=tree.options.channel))
             if len(found) != 1:
                 raise InputError("", Masks.SEVERAL_SCANS(one=found[0], other=found[1]) if found else Masks.NO_SCAN())
             paired[found[0]].append(mask)

@@ -36,7 +36,7 @@ def unread_files(tree: Tree, taken: set[Path]) -> dict[str, bool]:
     found = {}
     for name in tree.named(""):
         path, lower = tree.path(name), name.lower()
-        if name in tree.used or path in taken:
+        if name in tree.used or path in taken or lower.endswith(".cache"):
             continue
         if lower.endswith(_SHAPE_FILES):
             found[name] = True
@@ -45,6 +45,6 @@ def unread_files(tree: Tree, taken: set[Path]) -> dict[str, bool]:
             has_shapes = bool(_SHAPES.search(start)) and not lower.endswith(".txt")
             if has_shapes or _CLASSES.search(start) or list_part(name) or (has_picture and lower.endswith(".txt")):
                 found[name] = has_shapes
-        elif lower.endswith(_TABLES) or (is_mask(name) and not is_brain_mask(name)):
+        elif lower.endswith(_TABLES) or name in tree.dicom_labels or (is_mask(name) and not is_brain_mask(name)):
             found[name] = False
     return found

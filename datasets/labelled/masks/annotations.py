@@ -35,6 +35,7 @@ class MaskReader:
         names = list(dict.fromkeys(names))
         self._tree = tree
         tree.has_masks |= bool(names)
+        tree.used.update(names)
         self._contents = dict(zip(names, contents_of([tree.path(name) for name in names]), strict=True))
         self._table = cache(partial(read_label_table, tree))
         self._classes = cache(self._classes_of)

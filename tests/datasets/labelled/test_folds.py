@@ -103,3 +103,44 @@ def test_a_shifted_copy_is_the_same_person(tmp_path):
         cv2.imwrite(str(folder / f"{seed}a.png"), np.pad(pixels, ((2, 40 + 9 * seed), (30 * seed, 60))))
         cv2.imwrite(str(folder / f"{seed}b.png"), np.pad(pixels, ((50, 20 * seed), (70, 5))))
     assert people(read_sets([folder])) == {f"{n}{copy}.png": f"like {n}a.png" for n in range(3) for copy in "ab"}
+
+
+@pytest.mark.parametrize("second_set_has", ["the same IDs", "its own IDs", "no IDs"])
+def test_a_person_under_other_file_names_and_in_another_set_stays_in_one_fold(tmp_path, second_set_has):
+    """Who is who is known only from how the files are made. Slices look alike only where IDs cannot tell."""
+    owner, rows = {}, {"first": [], "second": []}
+    for at, name in enumerate(np.random.default_rng(0).permutation(48)):
+        person, number = divmod(at, 4)
+        folder = "first" if number < 2 else "second"
+        is_copy = number == 2 and second_set_has != "the same IDs"
+        if number == 3 and second_set_has == "no IDs":
+            continue
+        put(tmp_path / folder / f"{name}.jpg", texture(at - is_copy))
+        other_id = {"the same IDs": f"P{person}", "its own IDs": f"anon{person}", "no IDs": ""}[second_set_has]
+        rows[folder].append(f"{name}.jpg,glioma,{f'p{person}' if folder == 'first' else other_id}\n")
+        owner[f"{name}.jpg"] = person
+    for folder, own in rows.items():
+        put(tmp_path / folder / "m.csv", "path,label,patient\n" + "".join(own))
+    labelled = read_sets([tmp_path / "first", tmp_path / "second"])
+    folds = assign_folds(labelled, "person")
+    assert folds.keys() == owner.keys()
+    assert len({(owner[source], fold) for source, fold in folds.items()}) == 12
+    assert set(folds.values()) == {1, 2, 3, 4, 5}
+    assert len(set(people(labelled).values())) == 12
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("{}_jpg.rf.0a1b{}.jpg", "{}_jpg.rf.ffe0{}.jpg", "{}_jpg.rf.77aa_jpg.rf.12{}.jpg"),
+        ("{}.png", "{}_aug2.png", "flipped_{}.png"),
+    ],
+)
+def test_augmented_copies_share_a_fold_though_they_do_not_look_alike(tmp_path, names):
+    owner = {}
+    for original in range(10):
+        for name, turn in zip(names, (np.asarray, np.fliplr, np.rot90), strict=True):
+            owner[put(tmp_path / "yes" / name.format(original, original), turn(texture(original))).name] = original
+    folds = assign_folds(read_sets([tmp_path / "yes"]), "person")
+    assert len({(owner[source], fold) for source, fold in folds.items()}) == 10
+    assert Counter(folds.values()) == dict.fromkeys(range(1, 6), 6)

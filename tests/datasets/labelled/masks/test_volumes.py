@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydicom.sr.codedict import codes
 
-from support.labelled import DISC, by_source, faults, put, truths, volume_of
+from support.labelled import DISC, by_source, faults, only_mask, put, truths, volume_of
 from support.scans import SPACING, dicom_series, phantom, save_dicom, write_dicom, write_nifti
 from tumordet.core.errors import InputError
 from tumordet.datasets.labelled.discovery.pairing import person_in
@@ -16,11 +16,6 @@ from tumordet.datasets.labelled.reading import read_sets
 from tumordet.datasets.scan import Geometry
 
 VOLUME, MASK = phantom(lesion_slices=(1, 2))
-
-
-def only_mask(folder):
-    (scan,) = read_sets([folder]).scans
-    return volume_of(*scan.load())
 
 
 @pytest.mark.parametrize(
