@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tumordet.core.errors import UsageError
 from tumordet.core.files import write_file
-from tumordet.core.remote import Location, fetch, locate, locate_all, writing_to
+from tumordet.core.remote import Location, fetch, fetch_set, locate, locate_all, writing_to
 from tumordet.datasets.labelled.labels import LabelledSet
 from tumordet.datasets.labelled.reading import read_sets
 from tumordet.evaluation.comparison import Comparison, compare
@@ -50,7 +50,7 @@ def evaluate(
     if out is None:
         name = "-vs-".join(one.name for one in found) or "evaluation"
         out = runs[0] if len(runs) == 1 and is_run(folders[0]) else Path("out", name)
-    labelled, place = read_sets([fetch(one) for one in sets or data_of(folders)]), locate(out)
+    labelled, place = read_sets([fetch_set(one) for one in sets or data_of(folders)]), locate(out)
     with writing_to(place, last=[METRICS]) as folder:
         if model:
             found = [predict(model, labelled, folder, partial(progress, "Predicting"))]

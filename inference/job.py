@@ -1,126 +1,122 @@
-"""Running the detector over many inputs into one output folder."""
+"""Running the detector over many inputs into one output folder. `tumordet infer` and `Detector.infer` are both this."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, groupby, islice
+from functools import partial
 from pathlib import Path
 
-from tumordet.core.errors import InputError
-from tumordet.core.files import file_state, write_file
-from tumordet.core.parallel import ordered_map
-from tumordet.datasets.reading import Input, find_inputs
-from tumordet.detector import Detector
+from tumordet.core.errors import InputError, UsageError
+from tumordet.core.messages.inference import Batch, Output
+from tumordet.core.remote import Location, writing_to
+from tumordet.datasets.scan import Scan
+from tumordet.detector.predictor import Predictor
 from tumordet.detector.results import ScanResult
-from tumordet.inference.journal import Entry, Journal, open_journal, remove_outputs
+from tumordet.inference.batch import map_scans, predict_source
+from tumordet.inference.folders import remove_outputs
+from tumordet.inference.journal import Entry, Journal, open_journal
 from tumordet.inference.outputs import Options, write_scan_files
 from tumordet.inference.shards import SHARD_FILE, FinishedShard, Shard
-from tumordet.reporting.names import is_output, stem_for
-from tumordet.reporting.tables import COCO, RESULTS, SPREADSHEET, write_tables
-from tumordet.reporting.wording import printable
+from tumordet.inference.sources import ScanFinder, ScanSource
+from tumordet.reporting.names import stem_for
+from tumordet.reporting.tables import RESULTS, TABLES, write_tables
 
-PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".mat")
-STACK_FROM = 16_000_000  # bytes; a TIFF this large is likely to be a volume
-
-Task = tuple[Input, Entry]
+type Task = tuple[ScanSource, Entry]
 
 
 @dataclass
-class Tally:
+class Summary:
+    """What a job did."""
+
+    results: Location  # its results.json
     scans: int = 0
     failed: int = 0
     kept: int = 0  # results of an earlier run that still hold
-    found: int = 0  # inputs of the whole job, over all shards
-    names: hashlib._Hash = field(default_factory=hashlib.sha256)  # of those inputs
+    masks: int = 0  # files that were passed over as the masks of a labelled set
+
+
+@dataclass
+class _Inputs:
+    """The inputs of the whole job, over all shards."""
+
+    count: int = 0
+    names: hashlib._Hash = field(default_factory=hashlib.sha256)
 
 
 @dataclass(frozen=True)
 class InferenceJob:
-    detector: Detector
-    paths: list[Path]
-    out: Path
+    detector: Predictor
+    inputs: list[Location]
+    out: Location
     options: Options = field(default_factory=Options)
     shard: Shard | None = None
 
-    @property
-    def folder(self) -> Path:
-        return self.out / self.shard.folder_name if self.shard else self.out
-
-    def run(self, announce: Callable[[ScanResult], None]) -> Tally:
+    def run(self, announce: Callable[[ScanResult], None] = lambda result: None) -> Summary:
         """Do each input that has no result yet, then write the tables. Results are announced in the inputs' order."""
-        tally = Tally()
-        with open_journal(self.folder) as journal:
-            # These would describe files that are about to change.
-            for name in (*([SHARD_FILE] if self.shard else []), RESULTS, SPREADSHEET, COCO):
-                (self.folder / name).unlink(missing_ok=True)
-            for entry, result in self._answers(self._tasks(journal, tally)):
+        if isinstance(self.out, Path) and self.out.exists() and not self.out.is_dir():
+            raise UsageError(f"-o takes a folder, and {self.out} is a file")
+        place = self.out / self.shard.folder_name if self.shard else self.out
+        summary, inputs = Summary(place / RESULTS), _Inputs()
+        finder = ScanFinder(self.options.series, self.options.frame)
+        with open_journal(place) as journal:
+            for name in (*([SHARD_FILE] if self.shard else []), *TABLES):
+                journal.folder.remove(name)  # it would describe files that are about to change
+            tasks = self._tasks(finder, journal, inputs)
+            for entry, result in map_scans(partial(self._answer, journal), tasks, lambda task: task[0].is_picture):
                 if entry.result is None:
                     journal.record(entry, result)
-                tally.scans += 1
-                tally.failed += result.error is not None
-                tally.kept += entry.result is not None
+                summary.scans += 1
+                summary.failed += result.error is not None
+                summary.kept += entry.result is not None
                 announce(result)
-            if not tally.found:
-                raise InputError(", ".join(map(str, self.paths)), "no scans were found, other than earlier outputs")
+            summary.masks = finder.masks
+            if not inputs.count:
+                cause = Batch.ONLY_MASKS(count=finder.masks) if finder.masks else Batch.NO_SCANS()
+                raise InputError(", ".join(map(str, self.inputs)), cause)
             try:
-                self._finish(journal, tally)
+                self._finish(journal, inputs, summary)
             except OSError as error:
-                cause = f"cannot write the results ({error.strerror}); the same command picks up from here"
-                raise InputError(self.folder, cause) from error
-        return tally
+                raise InputError(place, Output.CANNOT_WRITE_TABLES(reason=error.strerror)) from error
+        return summary
 
-    def _finish(self, journal: Journal, tally: Tally) -> None:
-        write_tables(self.folder, self.detector.info, journal.results)
+    def _tasks(self, finder: ScanFinder, journal: Journal, inputs: _Inputs) -> Iterator[Task]:
+        settings = (self.detector.info.model_dump_json(), self.options)
+        for source in finder.find(self.inputs):
+            inputs.count += 1
+            inputs.names.update(ascii(source.name).encode())
+            if self.shard and not self.shard.takes(inputs.count - 1):
+                continue
+            state = hashlib.sha256(ascii((settings, source.source, source.version)).encode()).hexdigest()
+            if entry := journal.enter(source.identity, stem_for(source.name), state):
+                yield source, entry
+
+    def _answer(self, journal: Journal, task: Task) -> tuple[Entry, ScanResult]:
+        source, entry = task
+        if entry.result is not None:
+            return entry, entry.result
+
+        def write(scan: Scan, result: ScanResult) -> ScanResult:
+            journal.publish(entry)
+            write_scan_files(journal.folder, entry.stem, scan, result, self.detector, self.options)
+            # A result that could not be read back must fail here, alone, and not when the tables are written.
+            return ScanResult.model_validate_json(result.model_dump_json())
+
+        result = predict_source(self.detector, source, write)
+        if result.error:
+            remove_outputs(journal.folder, entry.stem)
+        else:
+            journal.publish(entry, result)
+        return entry, result
+
+    def _finish(self, journal: Journal, inputs: _Inputs, summary: Summary) -> None:
+        with writing_to(journal.folder.place, last=[RESULTS]) as folder:
+            write_tables(folder, self.detector.info, journal.results)
         if self.shard:
             finished = FinishedShard(
                 **self.shard.model_dump(),
                 model=self.detector.info,
                 options=repr(self.options),
-                inputs=tally.names.hexdigest(),
-                scans=tally.scans,
+                inputs=inputs.names.hexdigest(),
+                scans=summary.scans,
             )
-            write_file(self.folder / SHARD_FILE, finished.model_dump_json(indent=1) + "\n")
-
-    def _tasks(self, journal: Journal, tally: Tally) -> Iterator[Task]:
-        settings = (self.detector.info.digest, self.detector.info.tumordet, self.options)
-        for item in find_inputs(self.paths, series=self.options.series, frame=self.options.frame):
-            if item.files and all(map(is_output, item.files)):
-                continue
-            tally.found += 1
-            tally.names.update(ascii(item.name).encode())
-            if self.shard and not self.shard.takes(tally.found - 1):
-                continue
-            state = hashlib.sha256(ascii((settings, item.source, *map(file_state, item.files))).encode()).hexdigest()
-            identity = ascii((os.path.abspath(item.source), item.name))  # noqa: PTH100 (a third of the cost)
-            if entry := journal.enter(identity, stem_for(item.name), state):
-                yield item, entry
-
-    def _answers(self, tasks: Iterator[Task]) -> Iterator[tuple[Entry, ScanResult]]:
-        """Pictures are done several at once. Volumes and lone pictures are done in turn, each with all the cores,
-        so that memory does not grow with the cores."""
-        for pictures, run in groupby(tasks, lambda task: _is_picture(task[0])):
-            rest = iter(run)
-            first = list(islice(rest, 2))
-            yield from (ordered_map if pictures and len(first) > 1 else map)(self._answer, chain(first, rest))
-
-    def _answer(self, task: Task) -> tuple[Entry, ScanResult]:
-        item, entry = task
-        if entry.result is not None:
-            return entry, entry.result
-        try:
-            scan = item.read()
-            result = self.detector.predict(scan)
-            write_scan_files(self.folder, entry.stem, scan, result, self.detector, self.options)
-        except Exception as error:  # whatever one input does, the others are still done
-            remove_outputs(self.folder, entry.stem)
-            cause = error if isinstance(error, InputError) else f"{item.source}: failed unexpectedly ({error!r})"
-            result = ScanResult(source=item.source, error=printable(str(cause)))
-        return entry, result
-
-
-def _is_picture(item: Input) -> bool:
-    name = item.name.lower()
-    return name.endswith(PICTURE_ENDINGS) or (
-        name.endswith((".tif", ".tiff")) and file_state(item.files[0])[0] < STACK_FROM
-    )
+            journal.folder.write(SHARD_FILE, finished.model_dump_json(indent=1) + "\n")

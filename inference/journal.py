@@ -4,15 +4,20 @@ It is an SQLite file, so that a killed job loses only the scans in hand and memo
 """
 
 import sqlite3
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, count
-from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
 
 from tumordet.core.errors import InputError
+from tumordet.core.messages.inference import Output
+from tumordet.core.remote import Location
 from tumordet.detector.results import ScanResult
-from tumordet.reporting.names import JOURNAL, KINDS, is_taken
+from tumordet.inference.folders import OutputFolder, open_folder, remove_outputs
+from tumordet.reporting.names import JOURNAL
 
 # An exclusive lock keeps a second job out, and lets the write-ahead log work on network file systems.
 SET_UP = """
@@ -27,18 +32,34 @@ CREATE TABLE IF NOT EXISTS scans (
 """
 
 
+class Record(BaseModel):
+    """A row of the journal, as a bucket keeps it."""
+
+    identity: str
+    stem: str
+    state: str
+    result: str | None
+
+
 @dataclass(frozen=True)
 class Entry:
     position: int
+    identity: str
     stem: str  # its files' names without their endings, relative to the folder
+    state: str  # a digest of all that its result depends on
     result: ScanResult | None  # from an earlier run, where it still holds
 
 
 class Journal:
-    """For one thread. See `open_journal`."""
+    """See `open_journal`. Only `publish` may be called from other threads."""
 
-    def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
-        self._folder, self._database = folder, database
+    def __init__(self, folder: OutputFolder, database: sqlite3.Connection) -> None:
+        self.folder, self._database = folder, database
+        for text in folder.records():
+            with suppress(ValidationError):  # its scan is done again
+                one = Record.model_validate_json(text)
+                values = (one.identity, one.stem, one.stem.casefold(), one.state, one.result)
+                database.execute("INSERT OR IGNORE INTO scans VALUES (NULL, ?, ?, ?, ?, ?)", values)
         self._first = database.execute("SELECT coalesce(max(position), 0) + 1 FROM scans").fetchone()[0]
         self._positions = count(self._first)
 
@@ -54,12 +75,13 @@ class Journal:
             return None
         position = next(self._positions)
         if row is None:
-            entry, text = Entry(position, self._free_stem(wanted, position), None), None
+            entry, text = Entry(position, identity, self._free_stem(wanted, position), state, None), None
         else:
             _, stem, earlier_state, text = row
-            entry = Entry(position, stem, self._still_holding(text) if earlier_state == state else None)
+            holding = self._still_holding(text) if earlier_state == state else None
+            entry = Entry(position, identity, stem, state, holding)
             if entry.result is None:
-                remove_outputs(self._folder, stem)
+                remove_outputs(self.folder, stem)
         values = (position, identity, entry.stem, entry.stem.casefold(), state, text if entry.result else None)
         self._database.execute("REPLACE INTO scans VALUES (?, ?, ?, ?, ?, ?)", values)
         return entry
@@ -67,6 +89,12 @@ class Journal:
     def record(self, entry: Entry, result: ScanResult) -> None:
         query = "UPDATE scans SET result = ? WHERE position = ?"
         self._database.execute(query, (result.model_dump_json(), entry.position))
+
+    def publish(self, entry: Entry, result: ScanResult | None = None) -> None:
+        """Let other machines know of an entry: before its first file is written, and with its result after the last."""
+        text = result.model_dump_json() if result else None
+        record = Record(identity=entry.identity, stem=entry.stem, state=entry.state, result=text)
+        self.folder.store_record(entry.identity, record.model_dump_json())
 
     def results(self) -> Iterator[ScanResult]:
         """This run's, in the order of their inputs."""
@@ -77,7 +105,7 @@ class Journal:
         if text is None:
             return None
         result = ScanResult.model_validate_json(text)
-        whole = result.error is None and all((self._folder / name).is_file() for name in result.files.values())
+        whole = result.error is None and all(map(self.folder.has, result.files.values()))
         return result if whole else None
 
     def _free_stem(self, wanted: str, position: int) -> str:
@@ -88,27 +116,22 @@ class Journal:
         return next(
             stem
             for stem in chain([wanted], numbered)
-            if not self._database.execute(query, (stem.casefold(),)).fetchone() and not is_taken(self._folder, stem)
+            if not self._database.execute(query, (stem.casefold(),)).fetchone() and not self.folder.is_taken(stem)
         )
 
 
-def remove_outputs(folder: Path, stem: str) -> None:
-    for ending in KINDS:
-        with suppress(OSError):
-            (folder / f"{stem}{ending}").unlink()
-
-
 @contextmanager
-def open_journal(folder: Path) -> Iterator[Journal]:
-    """Make the folder and hold it against other jobs. The database's errors come out as InputError."""
-    folder.mkdir(parents=True, exist_ok=True)
+def open_journal(place: Location) -> Iterator[Journal]:
+    """Make the folder and, on a disk, hold it against other jobs. The database's errors come out as InputError."""
+    folder = open_folder(place)
     try:
-        with closing(sqlite3.connect(folder / JOURNAL, timeout=0, isolation_level=None)) as database:
+        with closing(sqlite3.connect(folder.database, timeout=0, isolation_level=None)) as database:
             database.executescript(SET_UP)
             yield Journal(folder, database)
     except sqlite3.OperationalError as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise InputError(folder, "another job is writing here; use --shard, or another folder") from error
-        raise InputError(folder / JOURNAL, f"cannot be written ({error})") from error
+            raise InputError(place, Output.IN_USE()) from error
+        where = place if folder.database else tempfile.gettempdir()
+        raise InputError(where, Output.DATABASE_UNWRITABLE(reason=str(error))) from error
     except sqlite3.DatabaseError as error:
-        raise InputError(folder / JOURNAL, f"damaged ({error}); delete it, or use another folder") from error
+        raise InputError(place / JOURNAL, Output.JOURNAL_DAMAGED(reason=str(error))) from error

@@ -8,15 +8,15 @@ import cv2
 import typer
 
 from tumordet.core.files import write_file
+from tumordet.core.messages.inference import Batch
 from tumordet.datasets.reading import read_scan
 from tumordet.detector import Detector
+from tumordet.inference.folders import DiskFolder
 from tumordet.inference.outputs import Options, write_scan_files
 from tumordet.reporting.tables import write_tables
 from tumordet.reporting.wording import NOTICE, summary_lines
 from tumordet.tools.cli import run
 from tumordet.tools.demo_sample import synthetic_scan
-
-SYNTHETIC = "Synthetic sample: the tumour is drawn into a head that has none."
 
 
 def command(out: Annotated[Path, typer.Option("--out", "-o", help="The folder to write.")] = Path("out/demo")) -> None:
@@ -24,11 +24,11 @@ def command(out: Annotated[Path, typer.Option("--out", "-o", help="The folder to
 
     Example: tumordet demo -o out/demo
     """
-    detector, sample = Detector.load(), out / "synthetic.png"
+    folder, detector, sample = DiskFolder(out), Detector.load(), out / "synthetic.png"
     write_file(sample, cv2.imencode(".png", synthetic_scan()[0])[1].tobytes())
-    scan = replace(read_scan(sample), notes=(SYNTHETIC,))
+    scan = replace(read_scan(sample), notes=(Batch.SYNTHETIC(),))
     result = detector.predict(scan)
-    write_scan_files(out, sample.stem, scan, result, detector, Options(explain=True, stages=True))
+    write_scan_files(folder, sample.stem, scan, result, detector, Options(explain=True, stages=True))
     write_tables(out, detector.info, lambda: [result])
     typer.echo("\n".join([*summary_lines(result), NOTICE, f"Picture: {(out / result.files['overlay']).resolve()}"]))
 

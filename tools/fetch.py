@@ -5,7 +5,8 @@ from typing import Annotated
 from typer import Option, echo
 
 from tumordet.tools.cli import run
-from tumordet.tools.train import ConfigOption, OverridesOption, require_train_extra
+from tumordet.tools.train import ConfigOption, OverridesOption
+from tumordet.training.api import require_train_extra
 
 
 def command(

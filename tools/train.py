@@ -1,22 +1,14 @@
 """`tumordet train`."""
 
-from importlib.util import find_spec
 from typing import Annotated, Literal
 
 from typer import Option, echo
 
-from tumordet.core.errors import UsageError
 from tumordet.datasets.labelled.folds import Split
 from tumordet.tools.cli import run
 
 ConfigOption = Annotated[str, Option(metavar="NAME|FILE", help="A shipped recipe, or a YAML file of changes.")]
 OverridesOption = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting; repeats.")]
-
-
-def require_train_extra() -> None:
-    """Stop with one line in an install that can only predict."""
-    if not all(map(find_spec, ("torch", "timm", "onnxscript"))):
-        raise UsageError('this needs the `train` extra; run `pip install ".[train]"` in the source folder')
 
 
 def command(
@@ -35,7 +27,6 @@ def command(
 
     Example: tumordet train --data scans/ --fold 1 --set training.epochs=10 -o runs/first
     """
-    require_train_extra()
     from tumordet.training.api import train
 
     train(

@@ -7,8 +7,9 @@
 Every failure is a `RemoteError`, whose message holds no secret; nor does `str(url)`.
 """
 
-from tumordet.core.remote.copies import Mirror, fetch, fetch_folder, writing_to
+from tumordet.core.remote.copies import fetch, fetch_folder, fetch_set
 from tumordet.core.remote.errors import RemoteError, UnreachableError
+from tumordet.core.remote.mirror import Mirror, writing_to
 from tumordet.core.remote.objects import (
     RemoteObject,
     delete,
@@ -33,6 +34,7 @@ __all__ = [
     "download",
     "fetch",
     "fetch_folder",
+    "fetch_set",
     "is_url",
     "list_objects",
     "locate",

@@ -1,4 +1,4 @@
-"""Local copies of what is stored at a URL: cached downloads, and folders that are kept in step with a bucket."""
+"""Local copies of what is stored at a URL, checked by digest and reused."""
 
 import hashlib
 import json
@@ -7,16 +7,15 @@ import os
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from tumordet.core.cache import cache_folder
-from tumordet.core.files import file_digest, file_state, make_output_folder, write_file
-from tumordet.core.folders import is_litter, walk
+from tumordet.core.files import file_digest, write_file
+from tumordet.core.folders import is_litter
 from tumordet.core.messages.remote import Remote
 from tumordet.core.remote.errors import RemoteError
-from tumordet.core.remote.objects import RemoteObject, delete_object, download, in_parallel, list_objects, upload
+from tumordet.core.remote.objects import RemoteObject, download, in_parallel, list_objects
 from tumordet.core.remote.urls import Location, Url, locate
 
 LONGEST_NAME = 255  # bytes, on the usual file systems
@@ -26,7 +25,7 @@ def _short_digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]
 
 
-def _local_part(part: str, clashes: bool = False) -> str:
+def local_part(part: str, clashes: bool = False) -> str:
     """One part of a key as a file's name. It is changed only where a disk would refuse it or read it as a path."""
     refused = len(part.encode()) > LONGEST_NAME or "\0" in part or (os.name == "nt" and ntpath.isreserved(part))
     if part not in ("", ".", "..") and not refused and not clashes and Path(part).name == part:
@@ -43,10 +42,16 @@ def local_names(objects: list[RemoteObject]) -> dict[str, RemoteObject]:
     named = {}
     for one in objects:
         *above, last = one.name.split("/") if one.name else [one.url.name]
-        parts = [*map(_local_part, above), _local_part(last, one.name in folders)]
+        parts = [*map(local_part, above), local_part(last, one.name in folders)]
         if not (one.name and any(map(is_litter, parts))):
             named["/".join(parts)] = one
     return named
+
+
+def download_all(objects: dict[str, RemoteObject], folder: Path) -> None:
+    """Copy objects into a folder, under the names that `local_names` gave them."""
+    for _ in in_parallel(lambda name: download(objects[name], folder / name), objects):
+        pass
 
 
 def cached_folder(area: str, url: Url) -> Path:
@@ -56,7 +61,7 @@ def cached_folder(area: str, url: Url) -> Path:
     return folder
 
 
-def _copy_down(objects: dict[str, RemoteObject], folder: Path, record: Path) -> None:
+def copy_down(objects: dict[str, RemoteObject], folder: Path, record: Path) -> None:
     """Make `folder` hold exactly these objects. A file is reused if the object's version and the file's SHA-256 are
     the ones in `record`."""
     known: dict[str, list[str | None]] = {}
@@ -71,7 +76,9 @@ def _copy_down(objects: dict[str, RemoteObject], folder: Path, record: Path) -> 
 
     def refresh(name: str) -> None:
         one, path = objects[name], folder / name
-        if not (one.version and path.is_file() and known.get(name) == [one.version, file_digest(path)]):
+        digest = file_digest(path) if path.is_file() else None
+        is_current = one.version and digest and known.get(name) == [one.version, digest]
+        if not is_current or one.url.sha256 not in (None, digest):
             download(one, path)
             known[name] = [one.version, file_digest(path)]
 
@@ -93,16 +100,11 @@ def fetch(given: Location | str) -> Path:
     if not objects:
         raise RemoteError(url, Remote.NOT_FOUND())
     is_file = not objects[0].name
-    if url.sha256 and not is_file:
-        raise RemoteError(url, Remote.DIGEST_OF_FOLDER())
-    home, name = cached_folder("remote", url), _local_part(url.name)
+    home, name = cached_folder("remote", url), local_part(url.name)
     named = {key if is_file else f"{name}/{key}": one for key, one in local_names(objects).items()}
     with FileLock(home / "lock"):
-        _copy_down(named, home / "files", home / "digests.json")
-    copy = home / "files" / name
-    if url.sha256 and (found := file_digest(copy)) != url.sha256:
-        raise RemoteError(url, Remote.WRONG_DIGEST(found=found))
-    return copy
+        copy_down(named, home / "files", home / "digests.json")
+    return home / "files" / name
 
 
 def fetch_folder(given: Location | str) -> Path:
@@ -124,54 +126,9 @@ def fetch_folder(given: Location | str) -> Path:
     return inside[0] if len(inside) == 1 and inside[0].is_dir() else folder
 
 
-class Mirror:
-    """A local folder and its copy in a bucket. Hidden files, such as locks and drafts, stay local. For one thread."""
-
-    def __init__(self, folder: Path, url: Url) -> None:
-        self.folder, self.url = folder, url
-        self._sent: dict[str, tuple[int, int, int]] = {}
-
-    def _states(self) -> dict[str, tuple[int, int, int]]:
-        files = (path for path in walk(self.folder) if path.is_file())
-        return {path.relative_to(self.folder).as_posix(): file_state(path) for path in files}
-
-    def pull(self) -> None:
-        """Make the folder equal to the bucket's copy. Other files in the folder are deleted."""
-        record = cached_folder("mirrors", self.url) / "digests.json"
-        _copy_down(local_names(list_objects(self.url)), self.folder, record)
-        self._sent = self._states()
-
-    def push(self, last: Collection[str] = ()) -> None:
-        """Upload what has changed since the last push or pull, then delete the copies of files that have gone.
-
-        Files with a name in `last` go after all others, so that a file which marks its folder as complete never
-        arrives ahead of the rest. Objects that this folder never had are left alone.
-        """
-        states = self._states()
-        changed = [name for name, state in states.items() if self._sent.get(name) != state]
-        markers = [name for marker in last for name in changed if Path(name).name == marker]
-
-        def send(name: str) -> None:
-            with suppress(FileNotFoundError):  # deleted meanwhile, by a job that is still running
-                upload(self.folder / name, self.url / name)
-                self._sent[name] = states[name]
-
-        for _ in in_parallel(send, set(changed).difference(markers)):
-            pass
-        for name in markers:
-            send(name)
-        for name in self._sent.keys() - states.keys():
-            delete_object(self.url / name)
-            del self._sent[name]
-
-
-@contextmanager
-def writing_to(place: Location, last: Collection[str] = ()) -> Iterator[Path]:
-    """A folder to write in: the place itself, or a temporary one that is uploaded once the block has succeeded."""
-    if isinstance(place, Path):
-        make_output_folder(place)
-        yield place
-        return
-    with tempfile.TemporaryDirectory(prefix="tumordet-") as scratch:
-        yield Path(scratch)
-        Mirror(Path(scratch), place).push(last)
+def fetch_set(given: Location | str) -> Path:
+    """Like `fetch`, for a labelled set. A file of labels in a bucket comes with its folder, where its scans lie."""
+    url, copy = locate(given), fetch(given)
+    if isinstance(url, Path) or url.address or not copy.is_file() or copy.suffix.lower() == ".zip":
+        return copy
+    return fetch(url.parents[0]) / copy.name

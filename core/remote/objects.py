@@ -75,17 +75,14 @@ def list_objects(url: Url) -> list[RemoteObject]:
         except PermissionError:  # reading one object needs no right to list
             found = {path: system.info(path)}
     objects = [
-        _described(Url(url.scheme, key), key[len(path) + 1 :], info)
+        _described(url if key == path else Url(url.scheme, key), key[len(path) + 1 :], info)
         for key, info in sorted(found.items())
         if info["type"] == "file" and not key.endswith("/") and f"{key}/".startswith(f"{path}/")
     ]
-    return [one for one in objects if one.name] or objects
-
-
-def exists(url: Url) -> bool:
-    with translating(url, "read"):
-        system, path = _open(url)
-        return bool(system.isfile(path))
+    below = [one for one in objects if one.name]
+    if below and url.sha256:
+        raise RemoteError(url, Remote.DIGEST_OF_FOLDER())
+    return below or objects
 
 
 def read_object(url: Url) -> bytes:
@@ -112,6 +109,8 @@ def download(remote: RemoteObject, target: Path) -> None:
             wrong_size = remote.size is not None and draft.stat().st_size != remote.size
             if wrong_size or (remote.md5 and file_digest(draft, "md5") != remote.md5 and _tag_is_md5(remote.url)):
                 raise RemoteError(remote.url, Remote.CORRUPT())
+        if remote.url.sha256 and (found := file_digest(draft)) != remote.url.sha256:
+            raise RemoteError(remote.url, Remote.WRONG_DIGEST(found=found))
 
 
 def write_object(url: Url, content: bytes | str) -> None:

@@ -37,7 +37,7 @@ def test_an_interrupted_job_picks_up_and_ends_as_an_unbroken_one(cli, monkeypatc
     cli.model.stop_after = None
     assert read_again(cli) == 3
     cli.infer("in", "-o", "unbroken", "--no-pictures")
-    for name in ("results.json", "results.csv", "results.coco.json"):
+    for name in ("results.json", "results.csv", "lesions.csv", "results.coco.json"):
         assert (OUT / name).read_bytes() == Path("unbroken", name).read_bytes()
 
 
@@ -88,6 +88,7 @@ def test_merged_shards_equal_the_whole_job(cli, count, out):
     assert len(cli.model.slices) == 2 * 7
     assert cli.merge(out) == 0
     assert without_files(out) == without_files(Path("whole"))
+    assert (out / "lesions.csv").read_bytes() == Path("whole/lesions.csv").read_bytes()
     assert [mask_in(out, scan).sum() for scan in scans_in(out)] == [
         mask_in(Path("whole"), scan).sum() for scan in scans_in(Path("whole"))
     ]

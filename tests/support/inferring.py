@@ -31,9 +31,10 @@ class Commands:
     def __init__(self, monkeypatch):
         self.model = Counting()
         self.info = fake_detector().info
-        monkeypatch.setattr(
-            Detector, "load", lambda model=None: replace(fake_detector(), model=self.model, info=self.info)
-        )
+        monkeypatch.setattr(Detector, "load", self.load)
+
+    def load(self, model=None, threshold=0.5):
+        return replace(fake_detector(), model=self.model, info=self.info.model_copy(update={"threshold": threshold}))
 
     def infer(self, *arguments):
         return status_of(infer.command, *arguments)
@@ -54,6 +55,11 @@ def write_head(path, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(cv2.imencode(path.suffix, pixels)[1].tobytes())
     return mask
+
+
+def write_mask(path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(path.suffix, head()[1].view("uint8") * 255)[1].tobytes())
 
 
 def write_heads(folder, count):

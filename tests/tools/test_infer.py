@@ -1,8 +1,10 @@
 import csv
 import errno
+import json
 import os
 import subprocess
 import sys
+import tempfile
 import tracemalloc
 from pathlib import Path
 
@@ -13,14 +15,16 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from support.fakes import head
-from support.inferring import Commands, files_in, mask_in, scans_in, status_of, write_head, write_heads
+from support.inferring import Commands, files_in, mask_in, scans_in, status_of, write_head, write_heads, write_mask
 from support.phantoms import prediction
 from support.scans import BORN, NAME, phantom, write_dicom, write_nifti, write_zip
+from tumordet.datasets import reading
 from tumordet.detector.model import SlicePrediction
+from tumordet.inference import outputs as outputs_module
 from tumordet.tools import demo, infer
 from tumordet.tools.demo_sample import synthetic_scan
 
-TABLES = [".tumordet-journal", "results.coco.json", "results.csv", "results.json"]
+TABLES = [".tumordet-journal", "lesions.csv", "results.coco.json", "results.csv", "results.json"]
 
 
 @pytest.fixture
@@ -32,6 +36,11 @@ def cli(monkeypatch, tmp_path):
 OUT = Path("out")
 
 
+def outputs(*stems, kinds=("labels", "mask", "overlay")):
+    """The files of an output folder that holds these pictures' results."""
+    return sorted([*TABLES, *(f"{stem}.{kind}.png" for stem in stems for kind in kinds)])
+
+
 def rows():
     with (OUT / "results.csv").open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
@@ -41,7 +50,7 @@ def test_a_folder_gives_pictures_masks_and_tables(cli, capsys):
     mask = write_head(Path("in/a.png"))
     write_head(Path("in/deep/b.png"), lesions=())
     assert cli.infer("in", "-o", OUT) == 0
-    assert files_in(OUT) == sorted([*TABLES, "a.mask.png", "a.overlay.png", "deep/b.mask.png", "deep/b.overlay.png"])
+    assert files_in(OUT) == outputs("a", "deep/b")
     first, second = scans_in(OUT)
     assert np.array_equal(mask_in(OUT, first), mask * 255) and not mask_in(OUT, second).any()
     assert [(row["source"], row["label"], row["area_px"], row["area_mm2"]) for row in rows()] == [
@@ -78,7 +87,7 @@ def test_each_bad_input_gets_one_line_and_the_rest_are_done(cli, capsys):
     failed = [scan for scan in scans_in(OUT) if scan["error"]]
     assert [(scan["label"], scan["slices"], scan["files"]) for scan in failed] == [(None, [], {})] * 4
     assert [row["label"] for row in rows()] == ["", "", "", "glioma", ""]
-    assert files_in(OUT) == sorted([*TABLES, "good.mask.png", "good.overlay.png"])
+    assert files_in(OUT) == outputs("good")
 
 
 def test_a_fault_in_the_model_costs_one_input(cli, capsys, monkeypatch):
@@ -91,6 +100,82 @@ def test_a_fault_in_the_model_costs_one_input(cli, capsys, monkeypatch):
     assert cli.infer("in", "-o", OUT) == 1
     assert [scan["label"] for scan in scans_in(OUT)] == [None, "glioma"]
     assert capsys.readouterr().err.count("\n") == 1
+
+
+def test_a_fault_in_searching_costs_one_path(cli, capsys, monkeypatch):
+    for name in ("a.png", "b.png", "in/c.png"):
+        write_head(Path(name))
+    kind_of = reading.kind_of
+    monkeypatch.setattr(reading, "kind_of", lambda path: 1 / 0 if path.name == "b.png" else kind_of(path))
+    assert cli.infer("a.png", "b.png", "in", "-o", OUT) == 1
+    assert [scan["label"] for scan in scans_in(OUT)] == ["glioma", None, "glioma"]
+    assert capsys.readouterr().err.startswith("error: b.png: ")
+
+
+def test_a_result_that_cannot_be_stored_costs_one_input(cli, monkeypatch):
+    write_heads(Path("in"), 2)
+    masks = outputs_module.mask_files
+
+    def with_an_odd_note(scan, *more, **options):
+        return masks(scan, *more, **options)[0], ["\udcff"] * scan.source.endswith("0.png")
+
+    monkeypatch.setattr(outputs_module, "mask_files", with_an_odd_note)
+    assert cli.infer("in", "-o", OUT) == 1
+    assert [scan["label"] for scan in scans_in(OUT)] == [None, "glioma"] and files_in(OUT) == outputs("1")
+
+
+def test_a_read_only_output_folder_is_named_before_any_work(cli, capsys, monkeypatch):
+    write_head(Path("a.png"))
+    OUT.mkdir(mode=0o555)
+    if os.access(OUT, os.W_OK):  # permissions do not bind an administrator
+
+        def refuse(*_, **__):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+
+        monkeypatch.setattr(tempfile, "TemporaryFile", refuse)
+    assert cli.infer("a.png", "-o", OUT) == 1
+    assert capsys.readouterr().err.startswith("error: out: this folder cannot be written to (Permission denied)")
+    assert not cli.model.slices and not files_in(OUT)
+
+
+def test_the_masks_of_a_labelled_folder_are_not_patients(cli, capsys):
+    for name in ("a.png", "images/b.png", "seg_02.png"):  # the last is only named like one
+        write_head(Path("in", name))
+    for name in ("a_mask.png", "masks/b.png", "SegmentationClass/c.png"):
+        write_mask(Path("in", name))
+    write_nifti(Path("in/imagesTr/d_0000.nii.gz"), phantom()[0])
+    write_nifti(Path("in/labelsTr/d.nii.gz"), phantom()[1])
+    write_zip(Path("set.zip"), Path("in"))
+    for given in ("in", "set.zip"):
+        assert cli.infer(given, "-o", OUT, "--no-pictures") == 0
+        assert [Path(scan["source"]).name for scan in scans_in(OUT)] == [
+            "a.png",
+            "seg_02.png",
+            "b.png",
+            "d_0000.nii.gz",
+        ]
+        assert "Passed over 4 masks" in capsys.readouterr().out
+    assert cli.infer("in/a_mask.png", "-o", OUT) == 0 and scans_in(OUT)[0]["source"] == "in/a_mask.png"
+    write_mask(Path("only/a_mask.png"))
+    assert cli.infer("only", "-o", OUT) == 1 and "other than masks" in capsys.readouterr().err
+
+
+def test_the_threshold_is_used_and_recorded_and_a_new_one_does_the_scan_again(cli):
+    write_head(Path("a.png"))
+    for threshold, findings in ((0.5, 1), (0.99, 0)):
+        assert cli.infer("a.png", "-o", OUT, "--threshold", threshold) == 0
+        assert json.loads((OUT / "results.json").read_text())["model"]["threshold"] == threshold
+        assert len(scans_in(OUT)[0]["slices"][0]["findings"]) == findings
+
+
+def test_dicom_gives_nifti_and_a_structure_set_on_request(cli):
+    write_dicom(Path("series"), phantom()[0])
+    assert cli.infer("series", "-o", OUT, "--nifti", "--rtstruct") == 0
+    files = scans_in(OUT)[0]["files"]
+    assert {"rtstruct", "nifti_image", "nifti_mask", "nifti_labels"} < files.keys()
+    assert files_in(OUT) == sorted([*TABLES, *files.values()])
+    assert cli.infer("series", "-o", OUT) == 0
+    assert files_in(OUT) == sorted([*TABLES, "series.overlay.png", "series.seg.dcm", "series.sr.dcm"])
 
 
 def test_a_full_disk_leaves_no_part_of_a_scans_outputs(cli, capsys, monkeypatch):
@@ -108,7 +193,7 @@ def test_a_full_disk_leaves_no_part_of_a_scans_outputs(cli, capsys, monkeypatch)
         full.setattr(Path, "write_bytes", fill_up)
         assert cli.infer("in", "-o", OUT) == 1
     assert capsys.readouterr().err == "error: in/0.png: cannot write out/0.mask.png (No space left on device)\n"
-    assert files_in(OUT) == sorted([*TABLES, "1.mask.png", "1.overlay.png"])
+    assert files_in(OUT) == outputs("1")
     assert cli.infer("in", "-o", OUT) == 0
 
 
@@ -185,7 +270,7 @@ def test_outputs_alone_are_no_job(cli, capsys):
 def test_members_of_a_zip_are_written_inside_the_folder(cli):
     write_zip(Path("a.zip"), {"../../x.png": cv2.imencode(".png", head()[0])[1].tobytes()})
     assert cli.infer("a.zip", "-o", OUT, "--no-pictures") == 0
-    assert files_in(OUT) == sorted([*TABLES, "x.mask.png"])
+    assert files_in(OUT) == outputs("x", kinds=("labels", "mask"))
 
 
 def test_explanations_stages_and_reports(cli):
@@ -194,7 +279,7 @@ def test_explanations_stages_and_reports(cli):
     (scan,) = scans_in(OUT)
     heat = cv2.GaussianBlur(mask.astype(np.float32), (0, 0), 4)
     assert scan["slices"][0]["heat_inside"] == pytest.approx(heat[mask].sum() / heat.sum(), abs=1e-3)
-    assert set(scan["files"]) == {"overlay", "mask", "heat", "stages", "report"}
+    assert set(scan["files"]) == {"overlay", "mask", "labels", "heat", "stages", "report"}
     assert (OUT / scan["files"]["report"]).read_bytes().startswith(b"%PDF")
 
     def coloured():
@@ -203,7 +288,7 @@ def test_explanations_stages_and_reports(cli):
     whole = coloured()
     cli.infer("a.png", "-o", OUT, "--explain-masked")
     assert 0 < coloured() < 0.7 * whole
-    assert files_in(OUT) == sorted([*TABLES, "a.heat.png", "a.mask.png", "a.overlay.png"])
+    assert files_in(OUT) == outputs("a", kinds=("heat", "labels", "mask", "overlay"))
 
 
 @pytest.mark.parametrize(
@@ -264,13 +349,13 @@ def test_one_picture_loads_no_heavy_library(tmp_path):
     write_head(tmp_path / "a.png")
     script = (
         "import sys; from pathlib import Path; from support.fakes import fake_detector;"
-        "from tumordet.tools.infer import Job;"
-        "Job(fake_detector(), [Path(sys.argv[1], 'a.png')], Path(sys.argv[1])).run(lambda result: None);"
+        "import tumordet.tools.infer; fake_detector().infer(Path(sys.argv[1], 'a.png'), sys.argv[1]);"
         "print(*sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", script, tmp_path], cwd=Path(__file__).parents[1], capture_output=True)
     assert (tmp_path / "a.overlay.png").exists(), done.stderr
-    heavy = {"pydicom", "highdicom", "nibabel", "h5py", "scipy", "skimage", "matplotlib", "reportlab", "torch"}
+    heavy = {"fsspec", "pandas", "SimpleITK"}
+    heavy |= {"pydicom", "highdicom", "nibabel", "h5py", "scipy", "skimage", "matplotlib", "reportlab", "torch"}
     assert not heavy & set(done.stdout.decode().split())
 
 
