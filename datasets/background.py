@@ -76,9 +76,9 @@ def _air_above_padding(sample: np.ndarray) -> float | None:
     # Either air lies between the padding and the head, or the padding is too deep to be a brain's own background.
     grown = np.stack([cv2.dilate(plane.astype(np.uint8), np.ones((3, 3), np.uint8)) for plane in padding]) > 0
     rim, dark = sample[grown & ~padding], low + DARK * (high - low)
-    has_air = bool(rim.size) and np.mean(rim <= dark) > 0.7 and np.mean(rest > dark) > 0.15 and low < high
+    has_air = bool(rim.size) and np.mean(rim <= dark) > 0.7 and np.mean(rest > dark) > 0.1 and low < high
     if lowest >= 0:
-        return low if has_air and np.mean(rest > dark) > 0.3 and rest.min() - lowest > high / 10 else None
+        return low if has_air and np.mean(rest > dark) > 0.2 and rest.min() - lowest > high / 10 else None
     is_deep = (low >= 0 and -lowest > high / 2) or min(low, 0) - lowest > 2 * (high - low) > 0
     return min(low, 0) if has_air or is_deep else None
 
@@ -88,4 +88,5 @@ def _has_tissue_below_zero(sample: np.ndarray) -> bool:
         return False
     rest = sample[sample != 0]
     low, high = percentiles(rest, 3, 99.5)
-    return bool(np.mean(rest < 0) > 0.2 and -low > DARK * high)
+    is_centred = abs(rest.mean()) < 0.1 * rest.std()
+    return bool(np.mean(rest < 0) > 0.2 and (is_centred or -low > DARK * high))  # and not just noise with a sign

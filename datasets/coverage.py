@@ -7,28 +7,43 @@ from tumordet.datasets.head import coarse_head_mask, cut, depth_in, filled, find
 from tumordet.datasets.scan import Geometry
 
 CUT_FROM = 0.6  # a head that ends with this share of its largest cross-section has been cut off there
-HEIGHT_FROM = 0.85  # of a head's width, the least from its vertex to the bottom of the posterior fossa
+TOP_CUT_FROM = 0.5  # at the top, where the brain lies closer to the skin
+HEIGHT_FROM = 0.8  # of a head's width, the least from its vertex to the bottom of the posterior fossa
 CRANIUM = 0.65  # of a head's width, from its vertex down; the face and the neck lie below that
 TRACE = 0.02  # of the largest cross-section
 
 
 def shows_several_heads(plane: np.ndarray) -> bool:
-    """Whether a slice has several round bodies of like size, as a film sheet or a montage has."""
-    tissue = tissue_in(thumbnail(cut(plane, find_head(plane)))[0])[0]
-    # Opening parts heads whose scalps touch, before the space between four of them is filled like a ventricle.
+    """Whether a slice has several round bodies of like size, or repeats itself, as a film sheet or a montage does."""
+    small = thumbnail(cut(plane, find_head(plane)))[0]
+    tissue = tissue_in(small)[0]
+    # Opening parts heads whose scalps touch. It also parts one brain from its face, so there two bodies are too few.
     opened = cv2.morphologyEx(tissue.astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    return any(_has_several_bodies(mask) for mask in (filled(tissue), filled(opened)))
+    return (
+        _round_bodies(filled(tissue)) > 1 or _round_bodies(filled(opened)) > 3 or _repeats(small) or _repeats(small.T)
+    )
 
 
-def _has_several_bodies(mask: np.ndarray) -> bool:
+def _round_bodies(mask: np.ndarray) -> int:
+    """How many bodies are about as large as the largest. Each keeps a core when the necks between them are eroded."""
     depth = depth_in(mask)
     if depth.max() < 3:
-        return False
+        return 0
     count, cores, stats, _ = cv2.connectedComponentsWithStats((depth > 0.6 * depth.max()).view(np.uint8))
     radii = np.array([depth[cores == core].max() for core in range(1, count)])
-    sides = stats[1:, 2:4] + 1.2 * depth.max()
-    is_head = (radii >= 0.65 * depth.max()) & (sides.max(1) <= 3.3 * radii)
-    return bool(is_head.sum() > 1)
+    lengths = stats[1:, 2:4].max(1) + 1.2 * depth.max()
+    return int(((radii >= 0.65 * depth.max()) & (lengths <= 3.6 * radii)).sum())
+
+
+def _repeats(small: np.ndarray) -> bool:
+    """Whether the picture's left part is seen again further right, with something unlike it in between."""
+    plane = small.astype(np.float32)
+    plane -= plane.mean(1, keepdims=True)  # what a whole row shares, such as a frame, repeats at every shift
+    width = round(0.42 * plane.shape[1])
+    if width < 8:
+        return False
+    likeness = cv2.matchTemplate(plane, plane[:, :width], cv2.TM_CCOEFF_NORMED)[0]
+    return bool(((likeness > 0.5) & (np.minimum.accumulate(likeness) < likeness - 0.5)).any())
 
 
 def is_whole_head(volume: np.ndarray, geometry: Geometry) -> bool:
@@ -67,7 +82,8 @@ def _is_whole(mask: np.ndarray, step: float, others: np.ndarray) -> bool:
     sides = [_end_share(cranium.sum(axes)) for axes in ((0, 1), (0, 2))]
     above = width / 2 * (1 - np.sqrt(1 - start))  # of a ball, the cap over a section of this share
     height = (layers[-1] - top + 1) * step + above
-    return bool(max(start, *sides) < CUT_FROM and height >= HEIGHT_FROM * width and not _has_blank(areas, layers))
+    tapers = start < TOP_CUT_FROM and max(sides) < CUT_FROM
+    return bool(tapers and height >= HEIGHT_FROM * width and not _has_blank(areas, layers))
 
 
 def _end_share(areas: np.ndarray) -> float:

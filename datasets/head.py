@@ -13,6 +13,7 @@ _FLAT_WITHIN = 5  # of 255: anatomy is never this even across half of a picture
 _AIR_BELOW = 0.15  # of the range from air to a volume's bright tissue
 _PART_FROM = 0.25  # of the largest part's bulk
 _MARGIN = 0.02
+_SAMPLED_SLICES = 12
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -40,10 +41,18 @@ def coarse_head_mask(volume: np.ndarray) -> tuple[np.ndarray, int]:
 
 def air_slices(scan: Scan) -> np.ndarray:
     """For each slice, whether it holds nothing but air and its noise. A lone slice never counts as air."""
-    if len(scan) == 1:
-        return np.zeros(1, bool)
-    air, white = _levels(thumbnail(scan.pixels)[0])
-    return scan.pixels.max((1, 2)).astype(float) - scan.pixels.min((1, 2)) <= _AIR_BELOW * (white - air)
+    return air_along(scan.pixels, 0) if len(scan) > 1 else np.zeros(1, bool)
+
+
+def air_along(volume: np.ndarray, axis: int) -> np.ndarray:
+    """`air_slices` for the slices across any axis of a volume."""
+    others = tuple(other for other in range(3) if other != axis)
+    ranges = volume.max(others).astype(float) - volume.min(others)
+    # Every voxel of the sampled slices counts, so that margins around them cannot move the sample.
+    imaged = np.flatnonzero(ranges)
+    sample = np.moveaxis(volume, axis, 0)[imaged[:: max(1, len(imaged) // _SAMPLED_SLICES)]]
+    above = sample[sample > sample.min()] if sample.size else sample
+    return ranges <= (_AIR_BELOW * (percentiles(above, 99, 99)[0] - float(sample.min())) if above.size else 0)
 
 
 def find_head(pixels: np.ndarray) -> Window:
@@ -55,6 +64,17 @@ def find_head(pixels: np.ndarray) -> Window:
     around = _largest_object(pixels, 0.15)
     x0, y0, x1, y1 = _largest_object(cut(pixels, around), _MARGIN)
     return (x0 + around[0], y0 + around[1], x1 + around[0], y1 + around[1])
+
+
+def find_head_without_margins(pixels: np.ndarray) -> Window:
+    """`find_head`, exactly the same whatever black margins surround the image. It may reach beyond the plane."""
+    background = pixels.min()
+    left, top, width, height = cv2.boundingRect((pixels > background).astype(np.uint8))
+    if not width:
+        return (0, 0, pixels.shape[1], pixels.shape[0])
+    border = round(2 * _MARGIN * max(width, height))
+    x0, y0, x1, y1 = find_head(cut(pixels, (left - border, top - border, left + width + border, top + height + border)))
+    return (x0 + left - border, y0 + top - border, x1 + left - border, y1 + top - border)
 
 
 def thumbnail(pixels: np.ndarray) -> tuple[np.ndarray, int]:
@@ -87,7 +107,11 @@ def depth_in(mask: np.ndarray) -> np.ndarray:
 
 
 def cut(plane: np.ndarray, window: Window) -> np.ndarray:
-    return plane[window[1] : window[3], window[0] : window[2]]
+    """A view of the window. One that reaches beyond the plane is a copy, filled with the plane's lowest value."""
+    x0, y0, x1, y1 = window
+    inside = plane[max(y0, 0) : y1, max(x0, 0) : x1]
+    beyond = ((max(-y0, 0), max(y1 - plane.shape[0], 0)), (max(-x0, 0), max(x1 - plane.shape[1], 0)))
+    return np.pad(inside, beyond, constant_values=plane.min()) if any(map(any, beyond)) else inside
 
 
 def percentiles(values: np.ndarray, low: float, high: float) -> tuple[float, float]:

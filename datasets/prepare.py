@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from tumordet.datasets.head import Window, cut, find_head, percentiles
+from tumordet.datasets.head import Window, cut, find_head, find_head_without_margins, percentiles
 from tumordet.datasets.scan import Slice
 
 _WHITE_PERCENTILE = 99.5
@@ -17,7 +17,7 @@ class Prepared:
 
     image: np.ndarray  # (size, size) float32
     shape: tuple[int, int]  # of the slice
-    crop: Window  # the head, in the slice
+    crop: Window  # the head, in the slice; with trimmed margins it may reach beyond it
     place: Window  # the same, in the image
 
     @property
@@ -46,14 +46,17 @@ class Prepared:
     def plane_to_slice(self, plane: np.ndarray) -> np.ndarray:
         """A float32 map that covers the image, at any resolution, in the slice's pixels; 0 outside the crop."""
         x0, y0, x1, y1 = self.crop
+        head = cv2.resize(cut(cv2.resize(plane, self.image.shape), self.place), (x1 - x0, y1 - y0))
         result = np.zeros(self.shape, np.float32)
-        result[y0:y1, x0:x1] = cv2.resize(cut(cv2.resize(plane, self.image.shape), self.place), (x1 - x0, y1 - y0))
+        inside = result[max(y0, 0) : y1, max(x0, 0) : x1]
+        inside[:] = head[max(-y0, 0) :, max(-x0, 0) :][: inside.shape[0], : inside.shape[1]]
         return result
 
 
-def prepare(image: Slice, size: int) -> Prepared:
+def prepare(image: Slice, size: int, *, trim_margins: bool = False) -> Prepared:
+    """With `trim_margins`, black margins change no pixel of the image. Without, they shift it a little."""
     pixels = image.pixels
-    crop = find_head(pixels)
+    crop = find_head_without_margins(pixels) if trim_margins else find_head(pixels)
     row_step, column_step = image.spacing or (1.0, 1.0)
     extent = np.array([(crop[2] - crop[0]) * column_step, (crop[3] - crop[1]) * row_step])
     width, height = (max(1, round(side)) for side in extent * size / extent.max())

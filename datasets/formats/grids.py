@@ -55,12 +55,16 @@ def frame_notes(frame: int, count: int) -> tuple[Message, ...]:
 def slice_axis(shape: tuple[int, ...], steps: np.ndarray) -> int:
     """The axis to slice, by rules that do not depend on the order in which axes are stored.
 
-    That is the axis with clearly the longest step, which keeps the acquired slices. Between like steps it is one
-    with under half the voxels of the others, and otherwise the one closest to axial, then to coronal.
+    A thin slab is sliced along its short side. Otherwise it is the axis with clearly the longest step, which keeps
+    the acquired slices. Between like steps it is one with under half the voxels of the others, and otherwise the
+    one closest to axial, then to coronal.
     """
     if 1 in shape:
         return shape.index(1)
     lengths = np.linalg.norm(steps, axis=0)
+    extents = lengths * shape
+    if 3 * extents.min() < np.median(extents):
+        return int(extents.argmin())
     coarse = [axis for axis in range(3) if lengths[axis] * THICKER > lengths.max()]
     thin = [axis for axis in coarse if 2 * shape[axis] < sorted(shape)[1]]
     return max(thin or coarse, key=lambda axis: np.abs(steps[:, axis]) @ (0, 0.5, 1) / lengths[axis])

@@ -7,6 +7,7 @@ the caller's main script again.
 import faulthandler
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import weakref
@@ -30,6 +31,7 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            start_new_session=True,  # or Ctrl-C would end it, and a sound file would be recorded as damaged
         )
         self.stop = weakref.finalize(self, _stop, self.process, os.getpid())
 
@@ -77,7 +79,9 @@ def _stop(process: subprocess.Popen[bytes], owner: int) -> None:
 
 def _serve() -> None:
     """Answer requests until the parent closes the pipe."""
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    else:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would hold the patient's data

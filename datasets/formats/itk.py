@@ -31,7 +31,7 @@ ORIENTED = {
     NRRD: rb"(?im)^space: *(?:left|right|LPS|RAS|LAS)",
     METAIMAGE: rb"(?m)^(?:TransformMatrix|Rotation|Orientation)\b",
 }
-ONE_NAME = re.compile(r"[ \t]*[:=][ \t]*(?:\./)?(?!LIST)([^/\\%:=~\r\0]+?)\s*")
+ONE_NAME = re.compile(r"[ \t]*[:=][ \t]*(?:\./)?(?!LIST)([\w(+#][^/\\%:=\r\0]*?)\s*")
 ATTACHED = ("LOCAL", "Local", "local")
 
 

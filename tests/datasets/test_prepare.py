@@ -69,6 +69,19 @@ def test_any_picture_gives_a_square_from_0_to_1(rows, columns, lit, dtype):
     assert 0 <= image.min() <= image.max() <= 1
 
 
+@given(st.lists(st.integers(0, 600), min_size=4, max_size=4))
+def test_trimmed_black_margins_change_no_pixel_and_masks_come_back(margins):
+    top, bottom, left, right = margins
+    x0, y0, x1, y1 = find_head(HEAD)
+    tight = HEAD[y0 + 20 : y1, x0:x1]  # the head touches an edge, so its crop reaches beyond it
+    plain = prepare(Slice(tight), 64, trim_margins=True)
+    wide = prepare(Slice(np.pad(tight, ((top, bottom), (left, right)))), 64, trim_margins=True)
+    assert plain.crop[1] < 0
+    np.testing.assert_array_equal(wide.image, plain.image)
+    back = wide.plane_to_slice(wide.image)[top : top + len(tight), left : left + tight.shape[1]]
+    np.testing.assert_array_equal(back, plain.plane_to_slice(plain.image))
+
+
 def test_real_tumours_are_never_cropped_away(real_data):
     for number in range(1, 3065, 12):
         image, mask = (

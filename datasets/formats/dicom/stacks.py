@@ -13,7 +13,7 @@ from tumordet.datasets.formats.dicom.frames import Frame
 
 SAME_DIRECTION = 0.01  # scanners round direction cosines differently from slice to slice
 SAME_SPACING = 0.005  # mm
-SAME_PLACE = 0.02  # mm
+SAME_PLACE = 0.02  # mm, or pixels where those are smaller
 
 
 def group_stacks(frames: Iterable[Frame]) -> list[list[Frame]]:
@@ -61,8 +61,9 @@ def places(stack: list[Frame]) -> list[list[Frame]]:
     along = depths(stack)
     if along is None:
         return [[frame] for frame in stack]
+    same_place = SAME_PLACE * min(1, *(stack[0].spacing or (1,)))
     ranks = np.argsort(along, kind="stable")
-    groups = np.split(ranks, np.flatnonzero(np.diff(along[ranks]) > SAME_PLACE) + 1)
+    groups = np.split(ranks, np.flatnonzero(np.diff(along[ranks]) > same_place) + 1)
     return [[stack[at] for at in np.sort(group)] for group in groups]
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from support.fakes import head
 from support.scans import phantom, refusal, write_dicom, write_figshare, write_zip
+from tumordet.core.errors import InputError
 from tumordet.datasets.formats import zips
 from tumordet.datasets.reading import find_inputs, read_scan
 
@@ -105,6 +106,27 @@ def test_refusals(tmp_path):
     assert "nested more than 3 deep" in refusal(path)
     path.write_bytes(path.read_bytes()[:-30])
     assert refusal(path) == f"{path}: cut off, damaged or not a zip"
+
+
+def test_a_damaged_member_or_inner_zip_fails_alone(tmp_path):
+    members = {"a.png": PNG, "b.png": PNG, "c.zip": b"no zip"}
+    for offset, content, cause in ((16, bytes(4), "cut off, damaged"), (8, b"\1", "needs a password")):
+        archive = patch_entry(write_zip(tmp_path / "a.zip", members), offset, content)
+        bad, good, inner = find_inputs([archive])
+        assert len(good.read()) == 1
+        with pytest.raises(InputError, match=f"a.png: {cause}"):
+            bad.read()
+        with pytest.raises(InputError, match=r"c\.zip: cut off, damaged or not a zip"):
+            inner.read()
+    with pytest.raises(InputError, match="needs a password"):
+        zips.unpack(archive, tmp_path / "labels")
+
+
+def test_a_series_is_known_to_lack_its_damaged_member(tmp_path):
+    write_dicom(tmp_path / "series", phantom()[0], name="IM{}")
+    lost, series = find_inputs([patch_entry(write_zip(tmp_path / "a.zip", tmp_path / "series"), 16, bytes(4))])
+    scan = series.read()
+    assert (lost.name, len(scan), scan.has_gaps) == ("IM0", 5, True)
 
 
 def test_a_full_disk(tmp_path, temporary, monkeypatch):

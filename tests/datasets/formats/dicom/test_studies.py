@@ -7,6 +7,7 @@ import pytest
 from pydicom.data import get_testdata_file
 
 from support.scans import BORN, SAGITTAL, dicom_series, phantom, refusal, said, save_dicom, write_dicom
+from tumordet.core.errors import InputError
 from tumordet.datasets.reading import find_inputs, read_scan
 
 VOLUME = phantom()[0][:, 16:48, 10:38]
@@ -174,6 +175,108 @@ def test_a_long_list_of_other_files_is_counted(tmp_path):
     for number in range(25):
         (tmp_path / f"{number}.dll").write_bytes(b"MZ")
     assert said(read_scan(tmp_path).not_assessed[19:]) == ("19.dll (not a scan)", "5 more that are not scans")
+
+
+def test_anonymous_messages_keep_every_warning_and_no_name(tmp_path):
+    write_series(tmp_path, 1, 'T1 post "Okonkwo"', ImagesInAcquisition=9)
+    write_series(tmp_path, 2, "T1 post Okonkwo", slices=2)
+    (tmp_path / "Okonkwo.txt").write_text("a")
+    scan = read_scan(tmp_path)
+    with pytest.raises(InputError) as raised:
+        read_scan(tmp_path, series="Okonkwo 2")
+    messages = (*scan.notes, *scan.not_assessed, raised.value.cause)
+    assert sum("Okonkwo" in text for text in said(messages)) == 4
+    assert said(message.anonymous() for message in messages[1:]) == (
+        "The series is incomplete: its headers count 9 images, and it has 6.",
+        "series 2 (contrast T1, 2 axial images)",
+        "a file (not a scan)",
+        "the series option matches no series: series 1 (contrast T1, 6 axial images); "
+        "series 2 (contrast T1, 2 axial images)",
+    )
+    assert str(messages[0].anonymous()).endswith("can choose another: series 2.")
+    assert "Okonkwo" not in repr([message.anonymous() for message in messages])
+
+
+@pytest.mark.parametrize(
+    ("description", "tags"),
+    [
+        ("T1 post", {"ImageType": ["ORIGINAL", "PRIMARY", "P", "ND"]}),
+        ("T1 post", {"ComplexImageComponent": "IMAGINARY"}),
+        ("Images", {"EchoTime": 20, "RepetitionTime": 28}),
+        ("t1_vibe_dixon_KM_F", {}),
+        ("T1 dyn +C", {}),
+        ("T1 senza mdc", {}),
+        ("T1 C-", {}),
+    ],
+)
+def test_a_later_and_longer_series_of_another_kind_does_not_win(tmp_path, description, tags):
+    write_series(tmp_path, 1, "T1 post", slices=4)
+    write_series(tmp_path, 2, description, ContrastBolusAgent="Gadovist", **tags)
+    assert number_read(tmp_path) == 1
+
+
+def test_a_series_that_repeats_its_places_loses_to_a_plain_one(tmp_path):
+    write_series(tmp_path, 1, "T1 post", slices=4)
+    for time in (1, 2):
+        write_dicom(tmp_path, VOLUME, name=f"T{time}I{{}}", number=2, InstanceNumber=time)
+    assert number_read(tmp_path) == 1
+
+
+def test_magnitude_is_picked_out_of_a_series_that_holds_its_phase_too(tmp_path):
+    write_dicom(tmp_path, VOLUME + 9, name="P{}", number=1, ImageType=["ORIGINAL", "PRIMARY", "PHASE MAP", "P", "FFE"])
+    write_series(tmp_path, 1, "T1 post", ImagesInAcquisition=12)
+    assert (number_read(tmp_path), read_scan(tmp_path).has_gaps) == (1, False)
+
+
+def test_a_lone_mip_subtraction_or_mosaic_is_named(tmp_path):
+    def lone(value, slices=6):
+        write_series(tmp_path / value, 1, "T1 post", slices, ImageType=["DERIVED", "PRIMARY", value])
+        return read_scan(tmp_path / value)
+
+    mip, subtraction, mosaic = lone("MIP"), lone("SUB"), lone("MOSAIC", 1)
+    assert (mip.other_sequence, mip.geometry) == ("a MIP", None)
+    assert (subtraction.other_sequence, subtraction.geometry.step) == ("a subtraction", 4)
+    assert (mosaic.other_sequence, mosaic.geometry) == ("a mosaic", None)
+    assert "mosaic" in str(mosaic.not_mri)
+
+
+def split_by_uid(datasets, pieces, renumber=False):
+    for index, dataset in enumerate(datasets):
+        dataset.SeriesInstanceUID = f"1.2.{dataset.SeriesNumber}.{index * pieces // len(datasets)}"
+        dataset.SeriesNumber = 100 * dataset.SeriesNumber + index if renumber else dataset.SeriesNumber
+    return datasets
+
+
+@pytest.mark.parametrize(("pieces", "renumber"), [(6, False), (6, True), (2, False)])
+def test_a_volume_with_many_series_uids_is_joined_and_kept_apart_from_its_repeat(tmp_path, pieces, renumber):
+    paths = save_dicom(tmp_path, split_by_uid(dicom_series(VOLUME + 2, number=2), pieces, renumber)[::-1])
+    [named] = find_inputs(paths)
+    np.testing.assert_array_equal(named.read().pixels, VOLUME + 2)
+    save_dicom(tmp_path, split_by_uid(dicom_series(VOLUME + 1, number=1), pieces, renumber), "earlier{}")
+    scan = read_scan(tmp_path)
+    np.testing.assert_array_equal(scan.pixels, VOLUME + 2)
+    assert f"{pieces} series UIDs" in str(scan.notes[1])
+    assert (scan.has_gaps, len(scan.not_assessed)) == (False, 1)
+
+
+def test_two_acquisitions_half_a_slice_apart_are_not_interleaved(tmp_path):
+    write_series(tmp_path, 1, "T1 post")
+    write_series(tmp_path, 2, "T1 post", origin=(-28, -43, 12), SeriesNumber=1)
+    assert len(read_scan(tmp_path)) == 6
+
+
+def test_one_of_many_slices_that_cannot_be_joined_is_incomplete(tmp_path):
+    save_dicom(tmp_path, split_by_uid(dicom_series(VOLUME, ImagePositionPatient=None), 6))
+    scan = read_scan(tmp_path)
+    assert (len(scan), scan.has_gaps) == (1, True)
+    assert "of 6 like it" in str(scan.notes[-1])
+
+
+@pytest.mark.parametrize(("slices", "incomplete"), [(6, False), (3, True), (1, True)])
+def test_a_half_copied_series_is_incomplete_even_if_copied_twice(tmp_path, slices, incomplete):
+    for folder in "ab":
+        write_series(tmp_path / folder, 1, "T1 post", slices, ImagesInAcquisition=6)
+    assert read_scan(tmp_path).has_gaps == incomplete
 
 
 def test_pydicoms_own_disc():

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydicom import uid
 from pydicom.data import get_testdata_file
+from pydicom.encaps import encapsulate, generate_frames
 
 from support.scans import (
     CORONAL,
@@ -165,10 +166,9 @@ def test_transfer_syntaxes(name):
     np.testing.assert_array_equal(pixels.squeeze(), plain, strict=True)
 
 
-def test_jpeg_lossless(tmp_path):
+def as_jpeg_lossless(path):
     import gdcm
 
-    [path] = write_dicom(tmp_path, VOLUME[3:4])
     reader, change, writer = gdcm.ImageReader(), gdcm.ImageChangeTransferSyntax(), gdcm.ImageWriter()
     reader.SetFileName(str(path))
     reader.Read()
@@ -180,7 +180,42 @@ def test_jpeg_lossless(tmp_path):
     writer.SetImage(change.GetOutput())
     writer.Write()
     assert pydicom.dcmread(path).file_meta.TransferSyntaxUID == uid.JPEGLosslessSV1
-    np.testing.assert_array_equal(read_scan(path).pixels, VOLUME[3:4])
+    return path
+
+
+def test_jpeg_lossless(tmp_path):
+    [path] = write_dicom(tmp_path, VOLUME[3:4])
+    np.testing.assert_array_equal(read_scan(as_jpeg_lossless(path)).pixels, VOLUME[3:4])
+
+
+def test_a_jpeg_frame_with_stray_bytes_fails_alone(tmp_path, capfd):
+    bad, good = (as_jpeg_lossless(write_dicom(tmp_path / name, VOLUME[3:4])[0]) for name in "ab")
+    dataset = pydicom.dcmread(bad)
+    frame = next(generate_frames(dataset.PixelData, number_of_frames=1))
+    dataset.PixelData = encapsulate([frame.replace(b"\xff\xc4", b"\0\0\xff\xc4", 1)])  # GDCM aborts on these
+    dataset.save_as(bad)
+    assert refusal(bad) == f"{bad}: cut off, damaged or not a DICOM image"
+    np.testing.assert_array_equal(read_scan(good).pixels, VOLUME[3:4])
+    assert capfd.readouterr().err == ""
+
+
+def test_uncompressed_files_start_no_process(tmp_path, monkeypatch):
+    monkeypatch.setattr("tumordet.datasets.formats.dicom.pixels.run_isolated", None)
+    write_dicom(tmp_path, VOLUME)
+    assert len(read_scan(tmp_path)) == 6
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "vr"), [(np.int16, -2000, "SS"), (np.uint16, 63536, "US"), (np.int16, 3000, "SS")]
+)
+def test_stated_padding_is_air(tmp_path, dtype, value, vr):
+    padded = VOLUME.astype(dtype)
+    padded[:, 40:50, :2] = value
+    datasets = dicom_series(padded)
+    for dataset in datasets:
+        dataset.add_new("PixelPaddingValue", vr, value)
+    save_dicom(tmp_path, datasets)
+    np.testing.assert_array_equal(read_scan(tmp_path).pixels, VOLUME)
 
 
 def test_deflated_and_bare_files_and_colour(tmp_path):
