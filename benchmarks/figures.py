@@ -36,10 +36,10 @@ DOC_TITLES = {  # of figures that the report shows in grids, without a title eac
     **{f"tier/{tier}/share": f"In the {tier} tier" for tier in ("moderate", "low")},
     **{f"tier/{tier}/accuracy": f"Right in the {tier} tier" for tier in ("moderate", "low")},
     "any_tumor/accuracy": "Tumour or none",
-    "lesions/before_rule/found": "Lesions found before the neighbour rule",
+    "lesions/before_rule/found": "Lesions found or set aside",
     "lesions/after_rule/found": "Lesions found",
     "lesions/after_rule/largest_found": "Each volume's largest lesion found",
-    "lesions/before_rule/false_per_scan": "False lesions a volume before the neighbour rule",
+    "lesions/before_rule/false_per_scan": "False lesions a volume, with those set aside",
     "lesions/after_rule/false_per_scan": "False lesions a volume",
 }
 
@@ -101,23 +101,23 @@ class Book:
 
 
 def _text(book: Book, request: Request, name: str, data: str, subset: str, shown: str) -> str:
-    figure, _, other_data = shown.partition("@")
-    if figure in FACT_TITLES:
-        return book.fact(name, figure)
+    metric, _, other_data = shown.partition("@")
+    if metric in FACT_TITLES:
+        return book.fact(name, metric)
     group = book.group(name, request.against, other_data or data, subset)
-    if figure in ("slices", "people"):
-        return f"{getattr(group, figure):,}"
-    found = (group.by_person if request.by == "person" else group.by_slice).get(figure)
-    if found is None and not figure.startswith("class/"):
-        raise ValueError(f"no figure {figure}")
-    one = change_cell(figure, found) if isinstance(found, Difference) else cell(figure, found)
+    if metric in ("slices", "people"):
+        return f"{getattr(group, metric):,}"
+    found = (group.by_person if request.by == "person" else group.by_slice).get(metric)
+    if found is None and not metric.startswith("class/"):
+        raise ValueError(f"no figure {metric}")
+    one = change_cell(metric, found) if isinstance(found, Difference) else cell(metric, found)
     return f"{one.text} ({one.detail})" if one.detail else one.text
 
 
 def _column_title(shown: str) -> str:
-    figure, _, data = shown.partition("@")
-    spelled = figure.removeprefix("class/").replace("/", ", ").replace("_", " ").replace("dice", "Dice")
-    words = (TITLES | FACT_TITLES | DOC_TITLES).get(figure, spelled[:1].upper() + spelled[1:])
+    metric, _, data = shown.partition("@")
+    spelled = metric.removeprefix("class/").replace("/", ", ").replace("_", " ").replace("dice", "Dice")
+    words = (TITLES | FACT_TITLES | DOC_TITLES).get(metric, spelled[:1].upper() + spelled[1:])
     return f"{words}, `{data}`" if data and data != ALL else words
 
 

@@ -25,9 +25,14 @@ def filled_box(box: Box, shape: tuple[int, ...]) -> np.ndarray:
     return mask
 
 
+def box_intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The area that each of (N, 4) boxes shares with each of (M, 4), as (N, M)."""
+    a, b = first[:, None], second[None]
+    return (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
+
+
 def box_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Intersection over union of (N, 4) with (M, 4) boxes, as (N, M)."""
-    a, b = first[:, None], second[None]
-    shared = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
-    areas = (a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1)
+    shared = box_intersection(first, second)
+    areas = (first[:, 2:] - first[:, :2]).prod(-1)[:, None] + (second[:, 2:] - second[:, :2]).prod(-1)
     return shared / np.maximum(areas - shared, 1e-9)

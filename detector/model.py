@@ -51,7 +51,7 @@ class SlicePrediction:
     detections: list[Detection] = field(default_factory=list)  # best first
     doubt: Message | str | None = None  # why this answer cannot be trusted, whatever its probabilities
     proposals: list[Box] = field(default_factory=list)  # from detail "evaluation": ranked
-    heat: np.ndarray | None = None  # from detail "evaluation": Grad-CAM, 0 to 1, the size of the slice
+    heat: np.ndarray | None = None  # from detail "evaluation": 0 to 1, the size of the slice
     stages: dict[str, Stage] = field(default_factory=dict)  # with detail "pictures": by title, in order
 
 

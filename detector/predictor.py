@@ -91,7 +91,7 @@ class Predictor:
         return ordered_map(predict, scans)
 
     def heat(self, scan: Scan, index: int = 0) -> np.ndarray | None:
-        """Grad-CAM for the predicted type, 0 to 1, in the slice's pixels as given; None if the model has none."""
+        """The heat map, 0 to 1, in the slice's pixels as given; None if the model has none."""
         heat = self.model.read(scan.upright(index), "evaluation").heat
         return None if heat is None else scan.orientation.undo(heat)
 

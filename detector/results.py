@@ -77,8 +77,8 @@ class SliceResult(BaseModel):
     findings: list[Finding]
     note: str | None = None  # why the answer is indeterminate, where the probabilities do not say
     set_aside: list[Finding] = []  # cuts of the lesions that were set aside; in no mask
-    heat_inside: float | None = None  # with --explain: the share of Grad-CAM's heat inside the findings
-    heat_peak: tuple[float, float] | None = None  # evaluation runs: x and y of Grad-CAM's peak
+    heat_inside: float | None = None  # with --explain: the share of the heat inside the findings
+    heat_peak: tuple[float, float] | None = None  # evaluation runs: x and y of the heat map's peak
     candidates: list[Candidate] = []  # evaluation runs: weaker boxes and each box's other types
     proposals: list[Box] = []  # evaluation runs: ranked
 

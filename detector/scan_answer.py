@@ -44,14 +44,17 @@ def unread(scan: Scan, model: ModelInfo) -> ScanResult:
 
 def qualify(result: ScanResult, scan: Scan, model: ModelInfo, calibrated: bool) -> ScanResult:
     """Add the scan's own notes, and take back whatever the scan or the model's training cannot support."""
+    doubts = [] if scan.not_mri else doubts_about(scan)
+    for part in _parts(result):
+        if doubts and part.label == NO_TUMOR:
+            part.label, part.confidence = INDETERMINATE, "low"
     notes: list[Message] = []
-    if scan.other_sequence:
-        notes.append(AnswerNote.OTHER_SEQUENCE(sequence=scan.other_sequence))
-    if not scan.not_mri and (doubts := doubts_about(scan)):
-        notes += doubts
-        for part in _parts(result):
-            if part.label == NO_TUMOR:
-                part.label, part.confidence = INDETERMINATE, "low"
+    if result.label == INDETERMINATE and not any(one.findings for one in result.slices):
+        notes += [AnswerNote.NOT_CLEARED(doubt=doubt) for doubt in doubts]
+    else:
+        notes += scan.doubts
+        notes += [AnswerNote.GAPS()] if scan.has_gaps else []
+        notes += [AnswerNote.OTHER_SEQUENCE(sequence=scan.other_sequence)] if scan.other_sequence else []
 
     tumour_free = model.training.get("tumour_free")
     limits = [AnswerNote.TUNED_WITHOUT_TUMOUR_FREE()] if tumour_free == "inherited" else []

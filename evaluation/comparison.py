@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from tumordet.core.errors import UsageError
-from tumordet.evaluation.metrics.estimates import Draws, Estimate
+from tumordet.evaluation.metrics.estimates import Estimate, Resampled
 from tumordet.evaluation.metrics.groups import all_metrics, for_each_group, samples
 from tumordet.evaluation.outcomes import Outcomes
 from tumordet.evaluation.scoring import Failure, Scored
@@ -44,13 +44,13 @@ class Comparison(BaseModel):
     by_data: dict[str, dict[str, PairedGroup]]
 
 
-def difference(a: Draws, b: Draws) -> Difference:
+def difference(a: Resampled, b: Resampled) -> Difference:
     shared = min(len(a.values), len(b.values))
     gaps = b.values[:shared] - a.values[:shared]
     resampled = gaps[1:][~np.isnan(gaps[1:])]
     beyond_zero = min((resampled <= 1e-12).sum(), (resampled >= -1e-12).sum())
     p = round(min(2 * (beyond_zero + 1) / (resampled.size + 1), 1), 4) if resampled.size else None
-    return Difference(a=a.estimate(), b=b.estimate(), difference=Draws(gaps, min(a.n, b.n)).estimate(), p=p)
+    return Difference(a=a.estimate(), b=b.estimate(), difference=Resampled(gaps, min(a.n, b.n)).estimate(), p=p)
 
 
 def _paired_group(a: Outcomes, b: Outcomes) -> PairedGroup:
@@ -62,7 +62,7 @@ def _paired_group(a: Outcomes, b: Outcomes) -> PairedGroup:
     return PairedGroup(scans=len(a.scans), slices=len(a.slices), people=people, by_slice=by_slice, by_person=by_person)
 
 
-def _differences(a: dict[str, Draws], b: dict[str, Draws]) -> dict[str, Difference]:
+def _differences(a: dict[str, Resampled], b: dict[str, Resampled]) -> dict[str, Difference]:
     return {name: difference(a[name], b[name]) for name in a if name in b}
 
 

@@ -1,11 +1,12 @@
-"""Everything that figures are made from, as four flat tables: a few hundred bytes a slice, and no masks."""
+"""Everything that metrics are made from, as four flat tables: a few hundred bytes a slice, and no masks."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tumordet.evaluation.matching import GUESS, REGION
-from tumordet.evaluation.slice_scores import Judgement, slice_dtype
+from tumordet.evaluation.slice_scores import SliceScore, slice_dtype
+from tumordet.evaluation.volume_scores import VOLUME
 
 SCAN = np.dtype(
     [
@@ -16,11 +17,7 @@ SCAN = np.dtype(
         ("seen", "?"),
         ("patient_has_tumor", "?"),  # in this scan or another
         ("failed", "?"),
-        ("lesions_counted", "?"),  # a volume whose tumours are placed; the rest is volumes.LesionCounts
-        ("true", "i4"),
-        ("found", "i4", 2),
-        ("largest_found", "?", 2),
-        ("false", "i4", 2),
+        ("volume", VOLUME),
     ]
 )
 
@@ -30,7 +27,7 @@ class Outcomes:
     classes: list[str]  # the model's
     origins: list[str]
     scans: np.ndarray  # of SCAN
-    slices: np.ndarray  # of judging.slice_dtype; "scan" is a row of `scans`
+    slices: np.ndarray  # of slice_scores.slice_dtype; "scan" is a row of `scans`
     guesses: np.ndarray  # of matching.GUESS, best first; "slice" is a row of `slices`
     regions: np.ndarray  # of matching.REGION, likewise
     gives_boxes: bool
@@ -67,18 +64,19 @@ def _children(table: np.ndarray, parent: str, chosen: np.ndarray) -> tuple[np.nd
     return rows, kept
 
 
-class Tally:
+class OutcomeBuilder:
     """Gathers rows as bytes, since an array for each slice would outweigh its contents many times."""
 
-    def __init__(self, classes: list[str]) -> None:
-        self._classes = classes
+    def __init__(self, classes: list[str], known_detector: bool) -> None:
+        """`known_detector`: the model gives boxes, even if these predictions hold none."""
+        self._classes, self._known_detector = classes, known_detector
         self._dtypes = (SCAN, slice_dtype(classes), GUESS, REGION)
         self._tables = [bytearray() for _ in self._dtypes]
         self._scans = self._slices = 0
 
-    def add(self, scan: np.ndarray, judgements: list[Judgement]) -> None:
+    def add(self, scan: np.ndarray, slice_scores: list[SliceScore]) -> None:
         self._tables[0] += scan.tobytes()
-        for one in judgements:
+        for one in slice_scores:
             one.row["scan"] = self._scans
             one.guesses["slice"] = one.regions["slice"] = self._slices
             for table, rows in zip(self._tables[1:], (one.row, one.guesses, one.regions), strict=True):
@@ -90,7 +88,7 @@ class Tally:
         scans, slices, guesses, regions = map(np.frombuffer, self._tables, self._dtypes, strict=False)
         guesses = guesses[np.argsort(-guesses["score"], kind="stable")]
         any_finding = bool(slices["has_finding"].any() or slices["has_set_aside"].any())
-        gives_boxes = any_finding or bool(slices["proposals"].any())
+        gives_boxes = any_finding or bool(slices["proposals"].any()) or self._known_detector
         # A detector that has found nothing has a Dice of 0, not "n/a".
         gives_masks = bool(slices["has_mask"].any()) if any_finding else gives_boxes
         return Outcomes(self._classes, origins, scans, slices, guesses, regions, gives_boxes, gives_masks)

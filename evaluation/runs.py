@@ -12,6 +12,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from tumordet.core.errors import InputError
+from tumordet.core.messages.scoring import ScoringError
 from tumordet.datasets.labelled.folds import Split
 
 RUN_FILE = "run.json"
@@ -37,4 +38,4 @@ def read_run(run: Path) -> Run:
     try:
         return Run.model_validate_json((run / RUN_FILE).read_bytes())
     except (OSError, ValueError) as error:
-        raise InputError(run, f"not a training run: its {RUN_FILE} is missing or damaged") from error
+        raise InputError(run, ScoringError.NOT_A_RUN(name=RUN_FILE)) from error

@@ -9,16 +9,17 @@ import numpy as np
 from pydantic import BaseModel
 
 from tumordet.core.errors import InputError
+from tumordet.core.messages.scoring import ScoringError
 from tumordet.core.parallel import ordered_map
 from tumordet.datasets.labelled.fingerprints import fingerprint, seen
 from tumordet.datasets.labelled.folds import people
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, LabelledSet, SliceLabels
 from tumordet.detector.result_files import read_model, read_scans
 from tumordet.detector.results import ModelInfo, ScanResult
-from tumordet.evaluation.metrics.volumes import count_lesions
-from tumordet.evaluation.outcomes import SCAN, Outcomes, Tally
+from tumordet.evaluation.outcomes import SCAN, OutcomeBuilder, Outcomes
 from tumordet.evaluation.predictions import Part, Predictions
-from tumordet.evaluation.slice_scores import Judgement, judge
+from tumordet.evaluation.slice_scores import SliceScore, score_slice
+from tumordet.evaluation.volume_scores import score_volume
 
 NOT_IN_DATA = "predicted, but not among the labelled scans"
 
@@ -26,7 +27,7 @@ NOT_IN_DATA = "predicted, but not among the labelled scans"
 class Failure(BaseModel):
     source: str
     cause: str
-    counted_as_wrong: bool  # otherwise its labels could not be had, and it is in no figure
+    counted_as_wrong: bool  # otherwise its labels could not be had, and it is in no metric
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,13 @@ class Scored:
     outcomes: Outcomes
     failures: list[Failure]
     warnings: list[str]
+    sources: list[str]  # of the labelled set
 
 
 @dataclass(frozen=True)
-class _ScanVerdict:
+class _ScanScore:
     row: np.ndarray | None
-    judgements: list[Judgement]
+    slice_scores: list[SliceScore]
     failure: Failure | None
 
 
@@ -59,56 +61,54 @@ class Scorer:
     def score(self, predictions: Predictions, advance: Callable[[], None] = lambda: None) -> Scored:
         """`advance` is called after each scan."""
         models: dict[str, ModelInfo] = {}
-        failures, tally = [], None
+        failures, builder = [], None
         predicted: set[str] = set()
         for part in predictions.parts:
             models[f"fold{part.fold}" if part.fold else "model"] = model = read_model(part.path)
             classes = next(iter(models.values())).classes
             if model.classes != classes:
-                raise InputError(part.path, f"its model's classes are not the other folds' ({', '.join(classes)})")
-            tally = tally or Tally(classes)
+                raise InputError(part.path, ScoringError.OTHER_CLASSES(classes=tuple(classes)))
+            builder = builder or OutcomeBuilder(classes, bool(model.training.get("gives_boxes")))
             scans = _each_once(part, read_scans(part.path), predicted)
-            for verdict in ordered_map(partial(self._judge_scan, part, classes), scans):
-                failures += [verdict.failure] if verdict.failure else []
-                if verdict.row is not None:
-                    tally.add(verdict.row, verdict.judgements)
+            for score in ordered_map(partial(self._score_scan, part, classes), scans):
+                failures += [score.failure] if score.failure else []
+                if score.row is not None:
+                    builder.add(score.row, score.slice_scores)
                 advance()
-        outcomes = tally.outcomes(self._origins) if tally else None
+        outcomes = builder.outcomes(self._origins) if builder else None
         if outcomes is None or not len(outcomes.slices):
             example = f" ({failures[0].source}: {failures[0].cause})" if failures else ""
-            raise InputError(predictions.name, f"no prediction could be scored against these data{example}")
-        return Scored(predictions, models, outcomes, failures, self._warnings(predictions, outcomes, predicted))
+            raise InputError(predictions.name, ScoringError.NOTHING_SCORED(example=example))
+        warnings = self._warnings(predictions, outcomes, predicted)
+        return Scored(predictions, models, outcomes, failures, warnings, list(self._numbers))
 
-    def _judge_scan(self, part: Part, classes: list[str], result: ScanResult) -> _ScanVerdict:
+    def _score_scan(self, part: Part, classes: list[str], result: ScanResult) -> _ScanScore:
         def failure(cause: str, counted: bool) -> Failure:
             return Failure(source=result.source, cause=cause, counted_as_wrong=counted)
 
         number = self._numbers.get(result.source)
         if number is None:
-            return _ScanVerdict(None, [], failure(NOT_IN_DATA, False))
+            return _ScanScore(None, [], failure(NOT_IN_DATA, False))
         labelled = self.labelled.scans[number]
         try:
-            scan, truths = labelled.load()
+            scan, labels = labelled.load()
         except InputError as error:
-            return _ScanVerdict(None, [], failure(error.cause, False))
-        if not truths:
-            return _ScanVerdict(None, [], failure("has no labelled slice that is not blank", False))
+            return _ScanScore(None, [], failure(str(error.cause), False))
+        if not labels:
+            return _ScanScore(None, [], failure("has no labelled slice that is not blank", False))
 
-        fault = result.error or _misfit(result, scan.pixels.shape, truths, classes)
+        fault = result.error or _misfit(result, scan.pixels.shape, labels, classes)
         slices = {} if fault else {one.index: one for one in result.slices}
         row = np.zeros(1, SCAN)
         row["number"], row["fold"], row["failed"] = number, part.fold, bool(fault)
         row["origin"], row["person"] = self._origins.index(labelled.origin), self._people[number]
         row["patient_has_tumor"] = self._has_tumor[self._people[number]]
         if part.fingerprints is not None:
-            prints = np.array([fingerprint(scan.upright(truth.index).pixels) for truth in truths])
+            prints = np.array([fingerprint(scan.upright(truth.index).pixels) for truth in labels])
             row["seen"] = seen(prints, part.fingerprints).any()
-        if counts := count_lesions(scan.pixels.shape, truths, None if fault else result):
-            row["lesions_counted"] = True
-            for name, value in vars(counts).items():
-                row[name] = value
-        judgements = [judge(truth, slices.get(truth.index), classes) for truth in truths]
-        return _ScanVerdict(row, judgements, failure(fault, True) if fault else None)
+        row["volume"] = score_volume(scan, labels, None if fault else result)
+        slice_scores = [score_slice(truth, slices.get(truth.index), classes) for truth in labels]
+        return _ScanScore(row, slice_scores, failure(fault, True) if fault else None)
 
     def _warnings(self, predictions: Predictions, outcomes: Outcomes, predicted: set[str]) -> list[str]:
         warnings = []
@@ -135,7 +135,7 @@ def _each_once(part: Part, results: Iterable[ScanResult], predicted: set[str]) -
     """The part's results, then a failure for each that is due and absent. Adds their sources to `predicted`."""
     for result in results:
         if result.source in predicted:
-            raise InputError(part.path, f"{result.source} is predicted twice")
+            raise InputError(part.path, ScoringError.PREDICTED_TWICE(source=result.source))
         predicted.add(result.source)
         yield result
     for source in part.due:
@@ -144,10 +144,10 @@ def _each_once(part: Part, results: Iterable[ScanResult], predicted: set[str]) -
             yield ScanResult(source=source, error=f"has no prediction in fold {part.fold}")
 
 
-def _misfit(result: ScanResult, shape: tuple[int, ...], truths: list[SliceLabels], classes: list[str]) -> str | None:
+def _misfit(result: ScanResult, shape: tuple[int, ...], labels: list[SliceLabels], classes: list[str]) -> str | None:
     """Why this cannot be a result for this scan."""
     slices = {one.index: one for one in result.slices}
-    for truth in truths:
+    for truth in labels:
         one = slices.get(truth.index)
         if one is None:
             return f"has no prediction for slice {truth.index}"

@@ -44,13 +44,13 @@ def slice_dtype(classes: list[str]) -> np.dtype:
 
 
 @dataclass(frozen=True)
-class Judgement:
+class SliceScore:
     row: np.ndarray  # (1,) of `slice_dtype`
     guesses: np.ndarray  # of matching.GUESS
     regions: np.ndarray  # of matching.REGION
 
 
-def judge(truth: SliceLabels, result: SliceResult | None, classes: list[str]) -> Judgement:
+def score_slice(truth: SliceLabels, result: SliceResult | None, classes: list[str]) -> SliceScore:
     """`result` is None where the model failed, which is wrong whatever the truth."""
     names = [*classes, NO_TUMOR]
     regions = [
@@ -88,7 +88,7 @@ def judge(truth: SliceLabels, result: SliceResult | None, classes: list[str]) ->
         for task, scored in zip(TASKS, in_task, strict=True)
     ]
     guess_rows, region_rows = zip(*matches, strict=True)
-    return Judgement(row, np.concatenate(guess_rows), np.concatenate(region_rows))
+    return SliceScore(row, np.concatenate(guess_rows), np.concatenate(region_rows))
 
 
 def _answer_right(truth: str, result: SliceResult, classes: list[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Pictures of why and how the model answered: Grad-CAM, and the stages on the way."""
+"""Pictures of why and how the model answered: the heat map, and the stages on the way."""
 
 from collections.abc import Mapping
 
@@ -22,11 +22,11 @@ def heat_inside(heat: np.ndarray, result: SliceResult) -> float | None:
 
 
 def draw_explanation(scan: Scan, result: ScanResult, heats: dict[int, np.ndarray], masked: bool) -> np.ndarray:
-    """Grad-CAM over each slice that `heats` has a map for. `masked` shows only the heat inside the findings."""
+    """The heat over each slice that `heats` has a map for. `masked` shows only the heat inside the findings."""
     view = View.of(scan, PICTURE_SIDE if len(heats) == 1 else 512)
     tiles = []
     details = [
-        "Grad-CAM for the predicted type, "
+        "Where the model sees evidence of a tumour, "
         + ("cut to the outline, which hides any heat elsewhere." if masked else "over the whole slice. Red is most.")
     ]
     for index, heat in sorted(heats.items()):
@@ -38,7 +38,7 @@ def draw_explanation(scan: Scan, result: ScanResult, heats: dict[int, np.ndarray
             details.append(
                 f"{f'Slice {index + 1}: ' if len(scan) > 1 else ''}{share:.0%} of the heat lies in the outline."
             )
-    return captioned(tiled(tiles, 3), caption(result, [*details, *scan.notes]))
+    return captioned(tiled(tiles, 3), caption(result, [*details, *map(str, scan.notes)]))
 
 
 def _draw_stage(stage: Stage, title: str) -> np.ndarray:

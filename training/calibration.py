@@ -18,8 +18,11 @@ _SHARES = np.array([1, 2]) / 3  # of slices without and with a tumour: a miss we
 Verdict = tuple[float, bool, bool]  # a score, whether it is a further box's, and whether a tumour went with it
 
 
-def calibrate(model: SliceModel, scans: list[LabelledScan], classes: list[str]) -> Calibration:
-    """`model` must be uncalibrated, so that its scores give back its logits."""
+def calibrate(
+    model: SliceModel, scans: list[LabelledScan], classes: list[str], before: Calibration | None = None
+) -> Calibration:
+    """`model` must be uncalibrated, so that its scores give back its logits. What these scans cannot teach is kept
+    from `before`, the calibration of the model that it was fine-tuned from."""
 
     def observe(labelled: LabelledScan) -> list[tuple[list[Verdict], np.ndarray, str]]:
         scan, truths = labelled.load()
@@ -34,6 +37,10 @@ def calibrate(model: SliceModel, scans: list[LabelledScan], classes: list[str]) 
     slope, intercept = fit_presence(evidence[best], right[best] > 0)
     offset = fit_further(slope * evidence[~best] + intercept, right[~best] > 0)
     temperature = fit_temperature(logits, np.array([label for _, label in typed], int))
+    if before and len(set(right[best])) < 2:
+        slope, intercept, offset = before.slope, before.intercept, before.further
+    if before and not typed:
+        temperature = before.temperature
     return Calibration(slope=slope, intercept=intercept, further=offset, temperature=temperature)
 
 
@@ -61,7 +68,7 @@ def fit_presence(evidence: np.ndarray, right: np.ndarray) -> tuple[float, float]
 
     def cost(fit: np.ndarray) -> float:
         logits = _USUAL_SLOPE * np.exp(fit[0]) * evidence + fit[1]
-        return weights @ _log_loss(logits, right) + 20 * fit[0] ** 2 + fit[1] ** 2
+        return weights @ log_loss(logits, right) + 20 * fit[0] ** 2 + fit[1] ** 2
 
     log_slope, intercept = minimize(cost, np.zeros(2)).x.tolist()
     return _USUAL_SLOPE * float(np.exp(log_slope)), intercept
@@ -69,11 +76,11 @@ def fit_presence(evidence: np.ndarray, right: np.ndarray) -> tuple[float, float]
 
 def fit_further(logits: np.ndarray, right: np.ndarray) -> float:
     """What to take from further boxes' logits. The prior is firm, since most sets label one lesion a slice at most."""
-    offset = minimize(lambda fit: _log_loss(logits + fit[0], right).sum() + 4 * fit[0] ** 2, np.zeros(1)).x[0]
+    offset = minimize(lambda fit: log_loss(logits + fit[0], right).sum() + 4 * fit[0] ** 2, np.zeros(1)).x[0]
     return min(float(offset), 0.0)
 
 
-def _log_loss(logits: np.ndarray, right: np.ndarray) -> np.ndarray:
+def log_loss(logits: np.ndarray, right: np.ndarray) -> np.ndarray:
     return -log_expit(np.where(right, logits, -logits))
 
 

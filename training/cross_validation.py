@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from tumordet.core.errors import UsageError
 from tumordet.core.files import replacing, write_file
 from tumordet.datasets.labelled.folds import NEVER_TESTED, Split, assign_folds, people
-from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan, LabelledSet
+from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED, LabelledScan, LabelledSet
 from tumordet.detector.model import FINGERPRINTS, MANIFEST, Manifest, read_manifest, write_manifest
 from tumordet.detector.predictor import Predictor
 from tumordet.detector.result_files import write_results
@@ -26,6 +26,8 @@ from tumordet.training.pretrained import fetch_weights
 from tumordet.training.progress import progress_bar
 from tumordet.training.recipes import Recipe, system_of
 from tumordet.training.trainer import CHECKPOINT
+
+_ENOUGH_FREE, _ENOUGH_FREE_SHARE = 100, 0.05  # tumour-free training slices; either will do
 
 
 @dataclass(frozen=True)
@@ -58,15 +60,16 @@ class CrossValidation:
             prepared = prepare_examples(labelled.scans, people(labelled), config.size)
             for scan, slices in zip(labelled.scans, prepared, strict=True):
                 examples[scan.source] = slices
-                digest.update("".join([scan.source, *(example.note.digest for example in slices)]).encode())
+                digest.update("".join([scan.source, *(example.summary.digest for example in slices)]).encode())
                 bar.advance()
+        keeps_types = labelled.classes == [UNTYPED] and getattr(config, "keeps_types", False)
         run = Run(
             config=config.model_dump(mode="json"),
             data=[str(path.resolve()) for path in data],
             data_digest=digest.hexdigest(),
             init=origin.info().digest if origin else None,
             split=split,
-            classes=config.classes_of(labelled.classes),
+            classes=origin.classes if origin and keeps_types else config.classes_of(labelled.classes),
             folds=_folds_worth_testing(labelled, split),
         )
         return cls(folder, run, config, labelled.scans, examples, device, init)
@@ -103,7 +106,7 @@ class CrossValidation:
 
         held = hold_out(part(lambda _: True).examples, self.config.holdout, self.config.seed)
         training, holdout = part(lambda e: e.person not in held), part(lambda e: e.person in held)
-        if all(example.note.label == NO_TUMOR for example in training.examples):
+        if all(example.summary.label == NO_TUMOR for example in training.examples):
             raise UsageError(f"{folder.name}: its training part has no tumour to learn from")
         return TrainingJob(self.config, self.run.classes, training, holdout, folder, self.device, self.init)
 
@@ -116,7 +119,7 @@ class CrossValidation:
         if not self.device.leads:
             return
         seen = job.training.examples + job.holdout.examples
-        prints = np.array([list(bytes.fromhex(example.note.fingerprint)) for example in seen], np.uint8)
+        prints = np.array([list(bytes.fromhex(example.summary.fingerprint)) for example in seen], np.uint8)
         if self.init and (self.init / FINGERPRINTS).exists():
             prints = np.vstack([prints, np.load(self.init / FINGERPRINTS)])
         with replacing(job.model_folder / FINGERPRINTS) as draft:
@@ -129,6 +132,8 @@ class CrossValidation:
             "minutes": round(seconds / 60, 1),
             "device": self.device.torch_device.type,
             "init": self.run.init,
+            "tumour_free": _tumour_free(job),
+            "gives_boxes": bool(settings.get("learned", {}).get("boxes")),
         }
         config = self.config
         manifest = Manifest(
@@ -144,6 +149,14 @@ class CrossValidation:
             checkpoint.unlink()
 
 
+def _tumour_free(job: TrainingJob) -> Literal["trained", "inherited", "none"]:
+    """Where the model's knowledge of tumour-free scans comes from. Its answers claim no more than that supports."""
+    examples = job.training.examples
+    if sum(one.summary.label == NO_TUMOR for one in examples) >= min(_ENOUGH_FREE, _ENOUGH_FREE_SHARE * len(examples)):
+        return "trained"
+    return "inherited" if job.init and read_manifest(job.init).training.get("tumour_free") != "none" else "none"
+
+
 def _folds_worth_testing(labelled: LabelledSet, split: Split) -> dict[str, int]:
     """Beside a set with one test part, a tumour-free folder's other four folds would each cost a model and test
     no tumour. Their scans are only trained on."""
@@ -156,7 +169,7 @@ def hold_out(examples: list[Example], share: float, seed: int) -> set[str]:
     """About `share` of each label's slices, as whole people, none of whom alone holds more than that."""
     by_person: dict[str, list[str]] = defaultdict(list)
     for example in examples:
-        by_person[example.person].append(example.note.label)
+        by_person[example.person].append(example.summary.label)
     by_label: dict[str, list[str]] = defaultdict(list)
     for person, labels in sorted(by_person.items()):
         by_label[min(set(labels) - {NO_TUMOR}, default=NO_TUMOR)].append(person)

@@ -21,7 +21,7 @@ _VERSION = 1  # raise it when preparing changes
 _MOST_REGIONS = 255
 
 
-class Note(BaseModel):
+class SliceSummary(BaseModel):
     """What the cache knows of one slice, beside its pixels."""
 
     label: str
@@ -32,14 +32,14 @@ class Note(BaseModel):
 
 
 class _Entry(BaseModel):
-    slices: list[Note]
+    slices: list[SliceSummary]
 
 
 @dataclass(frozen=True)
 class Example:
     source: str
     person: str
-    note: Note
+    summary: SliceSummary
     file: Path
     row: int
 
@@ -54,11 +54,13 @@ def prepare_examples(scans: Iterable[LabelledScan], people: dict[str, str], size
 
     def examples_of(labelled: LabelledScan) -> list[Example]:
         file = _cache_file(labelled, size)
-        notes = file.with_suffix(".json")
-        if not (notes.exists() and file.exists()):
-            write_file(notes, _prepare(labelled, size, file).model_dump_json())
-        slices = _Entry.model_validate_json(notes.read_bytes()).slices
-        return [Example(labelled.source, people[labelled.source], note, file, row) for row, note in enumerate(slices)]
+        summaries = file.with_suffix(".json")
+        if not (summaries.exists() and file.exists()):
+            write_file(summaries, _prepare(labelled, size, file).model_dump_json())
+        slices = _Entry.model_validate_json(summaries.read_bytes()).slices
+        return [
+            Example(labelled.source, people[labelled.source], summary, file, row) for row, summary in enumerate(slices)
+        ]
 
     return ordered_map(examples_of, scans)
 
@@ -70,9 +72,9 @@ def _cache_file(labelled: LabelledScan, size: int) -> Path:
 
 
 def _prepare(labelled: LabelledScan, size: int, file: Path) -> _Entry:
-    scan, truths = labelled.load()
-    planes, notes = np.zeros((len(truths), 2, size, size), np.uint8), []
-    for plane, truth in zip(planes, truths, strict=True):
+    scan, labels = labelled.load()
+    planes, summaries = np.zeros((len(labels), 2, size, size), np.uint8), []
+    for plane, truth in zip(planes, labels, strict=True):
         upright = scan.upright(truth.index)
         prepared = prepare(upright, size)
         plane[0] = np.rint(prepared.image * 255)
@@ -81,8 +83,8 @@ def _prepare(labelled: LabelledScan, size: int, file: Path) -> _Entry:
         digest.update(repr((truth.label, [(r.label, [float(edge) for edge in r.box]) for r in truth.regions])).encode())
         for region in truth.regions:
             digest.update(b"" if region.mask is None else np.packbits(region.mask).tobytes())
-        notes.append(
-            Note(
+        summaries.append(
+            SliceSummary(
                 label=truth.label,
                 regions=[region.label for region in truth.regions[:_MOST_REGIONS]],
                 outlined=all(region.mask is not None for region in truth.regions),
@@ -92,7 +94,7 @@ def _prepare(labelled: LabelledScan, size: int, file: Path) -> _Entry:
         )
     with replacing(file) as draft:
         np.save(draft, planes)
-    return _Entry(slices=notes)
+    return _Entry(slices=summaries)
 
 
 def _draw_regions(plane: np.ndarray, scan: Scan, truth: SliceLabels, prepared: Prepared) -> None:

@@ -52,7 +52,7 @@ def preprocess_slices(
     key = hashlib.sha256(repr((_VERSION, job.config.kind, settings)).encode()).hexdigest()[:12]
 
     def label_of(example: Example) -> str:
-        return UNTYPED if job.classes == [UNTYPED] and example.note.label != NO_TUMOR else example.note.label
+        return UNTYPED if job.classes == [UNTYPED] and example.summary.label != NO_TUMOR else example.summary.label
 
     def cached(example: Example) -> Path:
         file = example.file.with_suffix(f".{example.row}.{key}.npy")

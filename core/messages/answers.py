@@ -11,6 +11,7 @@ class AnswerNote(Wording):
     SET_ASIDE = "Possible lesions that are too faint to report, and are in no mask: {count}."
     UNJUDGED = "{count} of the {read} slices that were read could not be judged: {cause}."
     NOTHING_TO_READ = "The scan is blank."
+    NOT_CLEARED = "Nothing was found, but the scan is not cleared. {doubt}"
     GAPS = "The series has gaps: sizes are rough, and other lesions may lie in them."
     OTHER_SEQUENCE = "This is {sequence}, not contrast T1: findings get no type, and their absence means little."
     NOT_CALIBRATED = (

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from tumordet.core.boxes import Box, box_of
+from tumordet.core.boxes import Box, box_intersection, box_of
 from tumordet.datasets.prepare import Prepared
 
 _SAME_LESION_FROM = 0.4  # of the smaller box lies in the other
@@ -26,9 +26,8 @@ def peaks_in(boxes: np.ndarray, tumour: np.ndarray) -> np.ndarray:
 
 def distinct_lesions(boxes: np.ndarray, evidence: np.ndarray, wanted: np.ndarray) -> list[int]:
     """The best box, then each wanted one that is not another view of a better one."""
-    near, far = boxes[:, :2], boxes[:, 2:]
-    shared = (np.minimum(far[:, None], far) - np.maximum(near[:, None], near)).clip(0).prod(-1)
-    areas = (far - near).prod(-1)
+    shared = box_intersection(boxes, boxes)
+    areas = shared.diagonal()
     same = shared >= _SAME_LESION_FROM * np.minimum(areas[:, None], areas)
     chosen: list[int] = []
     for index in np.argsort(-evidence, kind="stable").tolist():

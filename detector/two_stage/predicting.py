@@ -24,8 +24,7 @@ from tumordet.detector.two_stage.detections import (
 from tumordet.detector.two_stage.proposing import box_pool, ranked_boxes, superpixels_of
 from tumordet.detector.two_stage.settings import Settings
 
-_HEAD_FROM = 4.0  # a logit; training shows nearly e^4 heads for each other picture, so this is about even evidence
-_BRIGHT_CORNERS = 18.0  # what white corners take from it: photographs fill the frame, and training has no real one
+_HEAT_RANGE = (-3.0, 3.0)  # logits: where the heat begins, and the least that counts as hottest
 _LEAST_SCORE = {"findings": FINDING_FROM, "candidates": CANDIDATE_FROM, "evaluation": 0.003, "pictures": 0.003}
 
 
@@ -59,9 +58,7 @@ class TwoStageModel:
         scores = sigmoid(calibration.slope * evidence + calibration.intercept + calibration.further * further)
         least = _LEAST_SCORE[detail]
         # The best box is decided however weak it is, since it gives the slice's types.
-        chosen = distinct_lesions(
-            boxes, evidence, scores >= least
-        )
+        chosen = distinct_lesions(boxes, evidence, scores >= least)
         maps = (features, tumour, context)
         detections = [
             self._decide(prepared, maps, boxes[i], float(scores[i]), "map" if from_map[origins[i]] else "superpixels")
@@ -70,12 +67,14 @@ class TwoStageModel:
 
         best = detections[0]
         probabilities = np.append(best.score * best.types, 1 - best.score)
-        is_head = whole[0, 1] - _BRIGHT_CORNERS * prepared.upper_corners >= _HEAD_FROM
+        is_head = (
+            whole[0, 1] - settings.head_check.bright_corners * prepared.upper_corners >= settings.head_check.least_logit
+        )
         doubt = AnswerNote.NOT_A_HEAD() if settings.learned.heads and not is_head else None
         detections = detections if settings.learned.boxes else []
         if detail in ("findings", "candidates"):
             return SlicePrediction(probabilities, [found for found in detections if found.score >= least], doubt)
-        heat = prepared.plane_to_slice(np.maximum(grad_cam[0, best.types.argmax()], 0))
+        heat = prepared.plane_to_slice(self._heat(tumour[0, 0], grad_cam[0, best.types.argmax()]))
         stages = {}
         if detail == "pictures":
             stages = {
@@ -86,7 +85,15 @@ class TwoStageModel:
                 "Refined boxes": Stage(enhanced, boxes=boxes * size),
             }
         placed = [place_box(prepared, box) for box in proposals if settings.learned.boxes]
-        return SlicePrediction(probabilities, detections, doubt, placed, heat / max(heat.max(), 1e-9), stages)
+        return SlicePrediction(probabilities, detections, doubt, placed, heat, stages)
+
+    def _heat(self, tumour: np.ndarray, grad_cam: np.ndarray) -> np.ndarray:
+        """The evidence for a tumour at stride 4, which chooses the boxes and whose peak enters their scores. A slice
+        with little of it stays cool. A network without that layer gives Grad-CAM for the type."""
+        if self.settings.proposals.edges != "map":
+            return grad_cam.clip(0) / max(grad_cam.max(), 1e-9)
+        coldest, hottest = _HEAT_RANGE
+        return (tumour - coldest).clip(0) / (max(float(tumour.max()), hottest) - coldest)
 
     def _refine(self, features: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The boxes that go on, best first, their objectness, and which proposal each was."""

@@ -55,9 +55,17 @@ class Learned(Section):
     heads: bool = True  # to tell a head MRI from other pictures
 
 
+class HeadCheck(Section):
+    """When a slice is taken for an MRI of a head."""
+
+    least_logit: float = 4.0  # training shows nearly e^4 heads for each other picture, so this is about even evidence
+    bright_corners: float = 18.0  # what white upper corners take from the logit: photographs fill the frame
+
+
 class Settings(Section):
     size: int
     enhancement: Enhancement
     proposals: Proposals
     learned: Learned = Learned()
     calibration: Calibration = Calibration()
+    head_check: HeadCheck = HeadCheck()

@@ -57,7 +57,6 @@ def answer_volume(
         result.probabilities = _probabilities(_Suspicion(regions[0][0], _types_of(regions[0][1])), model)
         result.label = INDETERMINATE if leading.confidence == "low" else leading.label
         result.confidence = leading.confidence
-        result.notes += [str(AnswerNote.GAPS())] if scan.has_gaps else []
         return result
 
     suspicions = [_Suspicion(score, _types_of(region)) for score, region in regions]

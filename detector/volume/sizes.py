@@ -7,6 +7,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from tumordet.datasets.head import coarse_head_mask
 from tumordet.datasets.scan import Geometry, Scan
 from tumordet.detector.volume.planes import slice_positions
 
@@ -94,14 +95,14 @@ def _volume_ml(scan: Scan, areas: dict[int, int]) -> float | None:
 def _midline(scan: Scan, geometry: Geometry) -> float | None:
     """The patient x of the head's centre, as the scanner's own x = 0 can be centimetres off. None for sagittal
     slices that do not reach across the head."""
-    stride = max(1, min(scan.pixels.shape[1:]) // 64)
-    sample = scan.pixels[:, ::stride, ::stride].astype(np.float32)
-    head = sample > sample.min() + (sample.mean() - sample.min()) / 2
+    head, stride = coarse_head_mask(scan.pixels)
     by_slice, by_row, by_column = head.sum((1, 2)), head.sum((0, 2)), head.sum((0, 1))
     sagittal = np.abs(np.cross(geometry.across, geometry.down)).argmax() == 0
     if not head.any() or (sagittal and max(by_slice[0], by_slice[-1]) > 0.75 * by_slice.max()):
         return None
-    row, column = (stride * np.average(np.arange(len(counts)), weights=counts) for counts in (by_row, by_column))
+    row, column = (
+        stride * np.average(np.arange(len(counts)), weights=counts) + stride // 2 for counts in (by_row, by_column)
+    )
     start = np.average(geometry.origins[:, 0], weights=by_slice)
     return float(start + row * geometry.down[0] + column * geometry.across[0])
 

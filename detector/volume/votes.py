@@ -8,6 +8,8 @@ import numpy as np
 
 from tumordet.core.boxes import box_of, filled_box
 from tumordet.core.parallel import ordered_map
+from tumordet.datasets.head import air_slices
+from tumordet.datasets.scan import Scan
 from tumordet.detector.model import Detection, SliceModel, SlicePrediction
 from tumordet.detector.volume.planes import StandardVolume, Window
 
@@ -58,16 +60,10 @@ class Plane:
             self.unplaced[index] = prediction.probabilities
 
 
-def air_along(pixels: np.ndarray, axis: int) -> np.ndarray:
-    others = tuple(a for a in range(3) if a != axis)
-    ranges = pixels.max(others).astype(float) - pixels.min(others)
-    return ranges < 0.1 * np.median(ranges[ranges > 0]) if ranges.any() else np.zeros(len(ranges), bool)
-
-
 def read_planes(model: SliceModel, volume: StandardVolume, progress: Callable[[float], None]) -> list[Plane]:
     planes, tasks = [], []
     for axis, weight in volume.plane_weights().items():
-        air = air_along(volume.pixels, axis)
+        air = air_slices(Scan("", np.moveaxis(volume.pixels, axis, 0)))
         planes.append(Plane(axis, weight, volume.sampled(axis, int(air.argmin()))))
         tasks += [(planes[-1], index) for index in planes[-1].sampled if not air[index]]
 

@@ -1,8 +1,8 @@
-"""Figures about how far the model's confidence can be trusted."""
+"""Metrics about how far the model's confidence can be trusted."""
 
 import numpy as np
 
-from tumordet.evaluation.metrics.estimates import Draws, Sample, ratio
+from tumordet.evaluation.metrics.estimates import Resampled, Sample, ratio
 from tumordet.evaluation.outcomes import Outcomes
 from tumordet.evaluation.slice_scores import OTHER, TIERS
 
@@ -27,13 +27,13 @@ def bin_of(confidence: np.ndarray) -> np.ndarray:
     return (confidence * BINS).astype(int).clip(0, BINS - 1)
 
 
-def _calibration_error(sample: Sample, confidence: np.ndarray, right: np.ndarray, where: np.ndarray) -> Draws:
+def _calibration_error(sample: Sample, confidence: np.ndarray, right: np.ndarray, where: np.ndarray) -> Resampled:
     weights = sample.weights(where)
     gaps = np.abs(sample.totals(weights * (confidence - right), bin_of(confidence), BINS))
-    return sample.figure(ratio(gaps.sum(1), sample.totals(weights)[:, 0]), where)
+    return sample.metric(ratio(gaps.sum(1), sample.totals(weights)[:, 0]), where)
 
 
-def confidence_metrics(outcomes: Outcomes, sample: Sample) -> dict[str, Draws]:
+def confidence_metrics(outcomes: Outcomes, sample: Sample) -> dict[str, Resampled]:
     slices = outcomes.slices
     cleared = slices["called_free"] & (slices["tier"] == TIERS.index("high"))
     metrics = {

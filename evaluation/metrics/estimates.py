@@ -1,13 +1,14 @@
-"""Figures with their uncertainty: the bootstrap over people, and Wilson's interval for a plain count."""
+"""Metrics with their uncertainty: the bootstrap over people, and Wilson's interval for a plain count."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from pydantic import BaseModel
+from scipy.stats import binomtest
 
 RESAMPLES = 1000
 MAX_BLOCKS = 2000
-Z_95 = 1.959963984540054
 
 
 class Estimate(BaseModel):
@@ -18,10 +19,10 @@ class Estimate(BaseModel):
     wilson: tuple[float, float] | None = None  # for a share: 95%, as if the n were independent
 
 
+@cache
 def wilson(count: int, n: int) -> tuple[float, float]:
-    centre = (count + Z_95**2 / 2) / (n + Z_95**2)
-    reach = Z_95 * (count * (n - count) / n + Z_95**2 / 4) ** 0.5 / (n + Z_95**2)
-    return (round(max(centre - reach, 0.0), 6), round(min(centre + reach, 1.0), 6))
+    low, high = binomtest(count, n).proportion_ci(method="wilson")
+    return (round(float(low), 6), round(float(high), 6))
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
@@ -30,8 +31,8 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Draws:
-    """One figure: its value on the people as they are, then on each resample of them. NaN where it is undefined."""
+class Resampled:
+    """One metric: its value on the people as they are, then on each resample of them. NaN where it is undefined."""
 
     values: np.ndarray
     n: int
@@ -50,7 +51,7 @@ class Draws:
         )
 
 
-UNSCORED = Draws(np.array([np.nan]), 0)
+UNSCORED = Resampled(np.array([np.nan]), 0)
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Sample:
         return Sample(self.people[rows], self.blocks[rows], self.times_drawn, self.by_person)
 
     def weights(self, where: np.ndarray) -> np.ndarray:
-        """(rows,): what each row counts for in a figure that is made of the rows `where`."""
+        """(rows,): what each row counts for in a metric that is made of the rows `where`."""
         if not self.by_person:
             return where.astype(float)
         return where / np.bincount(self.people, where)[self.people].clip(1)
@@ -90,14 +91,25 @@ class Sample:
         blocks = self.times_drawn.shape[1]
         return self.times_drawn @ np.bincount(self.blocks * size + cells, values, blocks * size).reshape(blocks, size)
 
-    def figure(self, values: np.ndarray, where: np.ndarray, count: int | None = None) -> Draws:
-        """Wrap the values of a figure that is made of the rows `where`. One person gives no interval."""
+    def metric(self, values: np.ndarray, where: np.ndarray, count: int | None = None) -> Resampled:
+        """Wrap the values of a metric that is made of the rows `where`. One person gives no interval."""
         people = int(np.count_nonzero(np.bincount(self.people[where])))
-        return Draws(values if people > 1 else values[:1], people if self.by_person else int(where.sum()), count)
+        return Resampled(values if people > 1 else values[:1], people if self.by_person else int(where.sum()), count)
 
-    def mean(self, values: np.ndarray, where: np.ndarray) -> Draws:
+    def mean(self, values: np.ndarray, where: np.ndarray) -> Resampled:
         """The mean of the rows `where`; for booleans, their share."""
         weights = self.weights(where)
         means = ratio(self.totals(np.where(where, values, 0) * weights), self.totals(weights))[:, 0]
         is_count = values.dtype == bool and bool((weights[where] == 1).all())
-        return self.figure(means, where, int(values[where].sum()) if is_count else None)
+        return self.metric(means, where, int(values[where].sum()) if is_count else None)
+
+    def median(self, values: np.ndarray, where: np.ndarray) -> Resampled:
+        """The median of the rows `where` that are not NaN."""
+        where = where & ~np.isnan(values)
+        if not where.any():
+            return UNSCORED
+        order = np.flatnonzero(where)[np.argsort(values[where])]
+        below = (self.times_drawn[:, self.blocks[order]] * self.weights(where)[order]).cumsum(1)
+        half = below[:, -1:] / 2
+        lower, upper = (values[order][(below >= half + margin).argmax(1)] for margin in (-1e-9, 1e-9))
+        return self.metric(np.where(half[:, 0] > 0, (lower + upper) / 2, np.nan), where)

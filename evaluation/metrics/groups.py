@@ -1,28 +1,27 @@
-"""metrics.json: every figure, for all the data and for each data folder, pooled and in parts."""
+"""metrics.json: every metric, for all the data and for each data folder, pooled and in parts."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel
 
 from tumordet.detector.results import ModelInfo
-from tumordet.evaluation.metrics.classification import Calls, class_metrics
+from tumordet.evaluation.metrics.classification import ClassPredictions, class_metrics
 from tumordet.evaluation.metrics.confidence import confidence_metrics
-from tumordet.evaluation.metrics.detection import alarm_metrics, lesion_metrics, place_metrics, proposal_recall
-from tumordet.evaluation.metrics.estimates import Draws, Estimate, Sample
+from tumordet.evaluation.metrics.detection import alarm_metrics, place_metrics, proposal_recall
+from tumordet.evaluation.metrics.estimates import Estimate, Resampled, Sample
 from tumordet.evaluation.metrics.precision import map_metrics
+from tumordet.evaluation.metrics.volumes import Case, cases_of, volume_metrics
 from tumordet.evaluation.outcomes import Outcomes
 from tumordet.evaluation.scoring import Failure, Scored
-
-T = TypeVar("T")
 
 POOLED, LATER_FOLDS, UNSEEN, SEEN = "pooled", "without_fold1", "unseen", "seen"
 
 
 class Group(BaseModel):
-    """The figures of some scans. The keys are listed in docs/evaluation.md."""
+    """The metrics of some scans. The keys are listed in docs/evaluation.md."""
 
     scans: int
     slices: int
@@ -47,18 +46,19 @@ class Metrics(BaseModel):
     failures: list[Failure]
     overall: dict[str, Group]  # by subset: pooled, fold<K>, without_fold1, unseen, seen
     by_data: dict[str, dict[str, Group]]  # by data folder, then by subset
+    cases: list[Case] = []  # each volume
 
 
-def all_metrics(outcomes: Outcomes, sample: Sample) -> dict[str, Draws]:
+def all_metrics(outcomes: Outcomes, sample: Sample) -> dict[str, Resampled]:
     """`sample` has a row for each slice."""
-    calls = Calls.of(outcomes, sample)
+    calls = ClassPredictions.of(outcomes, sample)
     return (
         class_metrics(calls, outcomes.classes)
         | alarm_metrics(outcomes, sample, calls)
         | place_metrics(outcomes, sample)
         | map_metrics(outcomes, sample)
         | confidence_metrics(outcomes, sample)
-        | lesion_metrics(outcomes, sample)
+        | volume_metrics(outcomes, sample)
     )
 
 
@@ -77,8 +77,8 @@ def _group(outcomes: Outcomes) -> Group:
         people=int(by_slice.people.max()) + 1,
         by_slice={name: draws.estimate() for name, draws in all_metrics(outcomes, by_slice).items()},
         by_person={name: draws.estimate() for name, draws in all_metrics(outcomes, by_person).items()},
-        confusion=Calls.of(outcomes, by_slice).confusion().tolist(),
-        confusion_by_person=Calls.of(outcomes, by_person).confusion().tolist(),
+        confusion=ClassPredictions.of(outcomes, by_slice).confusion().tolist(),
+        confusion_by_person=ClassPredictions.of(outcomes, by_person).confusion().tolist(),
         proposal_recall=proposal_recall(outcomes),
     )
 
@@ -125,4 +125,5 @@ def measure(scored: Scored) -> Metrics:
         failures=scored.failures,
         overall=overall,
         by_data=by_data,
+        cases=cases_of(outcomes, scored.sources),
     )

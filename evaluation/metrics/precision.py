@@ -3,7 +3,7 @@
 import numpy as np
 
 from tumordet.evaluation.matching import HIT, IGNORED, SIZES, TASKS, Task
-from tumordet.evaluation.metrics.estimates import UNSCORED, Draws, Sample
+from tumordet.evaluation.metrics.estimates import UNSCORED, Resampled, Sample
 from tumordet.evaluation.metrics.ranking import average_precisions
 from tumordet.evaluation.outcomes import Outcomes
 
@@ -21,7 +21,7 @@ def rows_by_type(outcomes: Outcomes, task: Task) -> dict[int, tuple[np.ndarray, 
     }
 
 
-def map_metrics(outcomes: Outcomes, sample: Sample) -> dict[str, Draws]:
+def map_metrics(outcomes: Outcomes, sample: Sample) -> dict[str, Resampled]:
     metrics = {}
     for number, task in enumerate(TASKS):
         where = outcomes.slices["in_task"][:, number]
@@ -30,13 +30,13 @@ def map_metrics(outcomes: Outcomes, sample: Sample) -> dict[str, Draws]:
         by_type = {kind: _all_sizes(sample, weights, *rows) for kind, rows in types.items()}
         for name, span in OVER_THRESHOLDS.items():
             each = {kind: precisions[:, span].mean(1) for kind, precisions in by_type.items()}
-            metrics[f"{task.name}_{name}"] = sample.figure(_mean(list(each.values())), where)
+            metrics[f"{task.name}_{name}"] = sample.metric(_mean(list(each.values())), where)
             for kind, label in enumerate(outcomes.classes if task.typed and name != "map75" else []):
-                of_type = sample.figure(each[kind], where) if kind in each else UNSCORED
+                of_type = sample.metric(each[kind], where) if kind in each else UNSCORED
                 metrics[f"class/{label}/{task.name}_{name[1:]}"] = of_type
         for size, name in list(enumerate(SIZES))[1:]:
             in_size = [_one_size(sample, weights, size, *rows) for rows in types.values()]
-            metrics[f"{task.name}_map_{name}"] = sample.figure(_mean(in_size), where)
+            metrics[f"{task.name}_map_{name}"] = sample.metric(_mean(in_size), where)
     return metrics
 
 

@@ -1,4 +1,4 @@
-"""Figures that depend on the order of scores, for every resample at once.
+"""Metrics that depend on the order of scores, for every resample at once.
 
 pycocotools and scikit-learn give one value a call, and an interval needs a thousand. These kernels give the same
 values, and the tests hold them to that.

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from tumordet.datasets.labelled.labels import NO_TUMOR
 from tumordet.detector.results import HIGH_FROM, MODERATE_FROM
-from tumordet.evaluation.metrics.detection import RULE_STAGES
 from tumordet.evaluation.metrics.estimates import Estimate
 from tumordet.evaluation.metrics.groups import Group
+from tumordet.evaluation.metrics.volumes import RULE_STAGES
 from tumordet.evaluation.report.tables import TITLES, Cell, Table, cell, class_words, span
 
 OF_A_CLASS = {
@@ -49,34 +49,36 @@ class Confusion:
 
 
 def _grid(metrics: dict[str, Estimate], rows: dict[str, str], columns: dict[str, str]) -> Table:
-    """Each cell's figure is its row's key followed by its column's."""
+    """Each cell's metric is its row's key followed by its column's."""
     cells = [(title, [cell(start + end, metrics.get(start + end)) for end in columns]) for start, title in rows.items()]
     return Table(["", *columns.values()], cells).scored()
 
 
-def _every_figure(group: Group) -> Table:
-    def cells(figure: str) -> list[Cell]:
-        estimate = group.by_slice[figure]
+def _every_metric(group: Group) -> Table:
+    def cells(metric: str) -> list[Cell]:
+        estimate = group.by_slice[metric]
         count = Cell(f"{estimate.n:,}" if estimate.count is None else f"{estimate.count:,} of {estimate.n:,}")
-        wilson = Cell(span(figure, estimate.wilson))
-        return [cell(figure, group.by_slice[figure]), count, wilson, cell(figure, group.by_person[figure])]
+        wilson = Cell(span(metric, estimate.wilson))
+        return [cell(metric, group.by_slice[metric]), count, wilson, cell(metric, group.by_person[metric])]
 
-    rows = [(title, cells(figure)) for figure, title in TITLES.items() if group.by_slice[figure].value is not None]
-    return Table(["", "By slice", "Slices", "Wilson interval", "By person"], rows)
+    rows = [(title, cells(metric)) for metric, title in TITLES.items() if group.by_slice[metric].value is not None]
+    return Table(["", "By slice or volume", "Count", "Wilson interval", "By person"], rows)
 
 
 def detail_tables(group: Group, classes: list[str]) -> dict[str, Table]:
     """By title, leaving out the empty ones."""
     questions = {f"class/{name}/": class_words(name) for name in [*classes, NO_TUMOR] if len(classes) > 1}
     questions["any_tumor/"] = "tumour against no tumour"
-    stages = dict(zip((f"lesions/{stage}/" for stage in RULE_STAGES), ("Before", "After"), strict=True))
+    stages = dict(
+        zip((f"lesions/{stage}/" for stage in RULE_STAGES), ("With those set aside", "Reported"), strict=True)
+    )
     tables = {
         "Each class against the rest, by slice": _grid(group.by_slice, questions, OF_A_CLASS),
         "Each class against the rest, by person": _grid(group.by_person, questions, OF_A_CLASS),
         "COCO mean average precision": _grid(group.by_slice, TASK_TITLES, OF_A_TASK),
         "Confidence tiers": _grid(group.by_slice, TIER_TITLES, {"share": "Share of slices", "accuracy": "Right"}),
-        "Lesions in volumes, and the neighbour rule": _grid(group.by_slice, stages, OF_LESIONS),
-        "Figures by slice and by person": _every_figure(group),
+        "Lesions in volumes": _grid(group.by_slice, stages, OF_LESIONS),
+        "Metrics by slice and by person": _every_metric(group),
     }
     return {title: table for title, table in tables.items() if table.rows}
 

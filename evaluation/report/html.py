@@ -9,8 +9,9 @@ from tumordet.evaluation.comparison import Comparison
 from tumordet.evaluation.metrics.groups import POOLED, Group, Metrics, subsets_of
 from tumordet.evaluation.outcomes import Outcomes
 from tumordet.evaluation.report import tables
+from tumordet.evaluation.report.cases import case_table
 from tumordet.evaluation.report.details import confusion, detail_tables
-from tumordet.evaluation.report.gallery import gallery
+from tumordet.evaluation.report.gallery import gallery, worst_volumes
 from tumordet.evaluation.report.pages import render
 from tumordet.evaluation.report.plots import plots
 from tumordet.evaluation.scoring import Scored
@@ -19,7 +20,8 @@ from tumordet.evaluation.scoring import Scored
 def _section(title: str, subsets: dict[str, Group], outcomes: Outcomes, scope: np.ndarray) -> dict[str, Any]:
     subset = tables.honest_subset(subsets)
     group, parts = subsets[subset], tables.distinct(subsets)
-    tiles = [(tables.TITLES[figure], tables.cell(figure, group.by_slice[figure])) for figure in tables.HEADLINE]
+    shown = [*tables.OF_CASES, *tables.HEADLINE]
+    tiles = [(tables.TITLES[metric], tables.cell(metric, group.by_slice[metric])) for metric in shown]
     return {
         "title": title,
         "subset": next(name for name, part in parts.items() if part is group),
@@ -48,13 +50,15 @@ def metrics_page(metrics: Metrics, scored: Scored, labelled: LabelledSet) -> str
         for (title, subsets), scope in zip(tables.scopes(metrics.overall, metrics.by_data), scopes, strict=False)
     ]
     groups = {f"{one['title']}, {one['subset']}".removesuffix(f", {POOLED}"): one["group"] for one in sections}
+    volumes = worst_volumes(metrics.cases, scored, labelled)
     return render(
         "metrics.html",
         title=tables.run_title(metrics),
         metrics=metrics,
         sections=sections,
         overview=tables.headline_table(groups, tables.HEADLINE),
-        gallery=gallery(scored, labelled),
+        cases=case_table(metrics.cases),
+        gallery=({"Whole volumes": volumes} if volumes else {}) | gallery(scored, labelled),
     )
 
 

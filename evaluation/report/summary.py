@@ -9,6 +9,7 @@ from tumordet.evaluation.comparison import Comparison
 from tumordet.evaluation.metrics.groups import POOLED, SEEN, UNSEEN, Metrics
 from tumordet.evaluation.report.tables import (
     HEADLINE,
+    OF_CASES,
     TITLES,
     Cell,
     Table,
@@ -19,7 +20,7 @@ from tumordet.evaluation.report.tables import (
     subset_words,
 )
 
-FIGURES = [*HEADLINE, "accuracy", "calibration_error", "tier/high/share", "tier/high/accuracy"]
+PRINTED = [*HEADLINE, "accuracy", "calibration_error", "tier/high/share", "tier/high/accuracy", *OF_CASES]
 COLUMNS_AT_ONCE = 4
 
 
@@ -48,7 +49,7 @@ def print_metrics(console: Console, metrics: Metrics) -> None:
     for start in range(0, len(columns), COLUMNS_AT_ONCE):
         titles, groups = zip(*columns[start : start + COLUMNS_AT_ONCE], strict=True)
         sizes = ("Slices (people)", [Cell(f"{group.slices:,} ({group.people:,})") for group in groups])
-        rows = [(TITLES[figure], [cell(figure, group.by_slice[figure]) for group in groups]) for figure in FIGURES]
+        rows = [(TITLES[metric], [cell(metric, group.by_slice[metric]) for group in groups]) for metric in PRINTED]
         _print(console, Table(["", *titles], [sizes, *rows]).scored(), intervals_in=1 if len(groups) == 1 else None)
 
 
@@ -58,4 +59,4 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
         subset = honest_subset(subsets)
         group = subsets[subset]
         console.print(Text(f"{origin}, {subset_words(subset)}: slices {group.slices:,}, people {group.people:,}"))
-        _print(console, paired_table(group, FIGURES), intervals_in=3)
+        _print(console, paired_table(group, PRINTED), intervals_in=3)

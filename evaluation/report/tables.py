@@ -1,17 +1,14 @@
-"""Figures in words and tables, the same for the terminal, the report and the docs."""
+"""Metrics in words and tables, the same for the terminal, the report and the docs."""
 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 from tumordet.datasets.labelled.labels import NO_TUMOR
 from tumordet.evaluation.comparison import Difference, PairedGroup, Side
 from tumordet.evaluation.metrics.estimates import Estimate
 from tumordet.evaluation.metrics.groups import LATER_FOLDS, POOLED, SEEN, UNSEEN, Group, Metrics
 from tumordet.reporting.wording import label_words
-
-T = TypeVar("T")
 
 NOT_SCORED = "n/a"
 ALL_DATA = "all data"
@@ -20,6 +17,7 @@ TITLES = {
     "accuracy": "All-class accuracy",
     "kappa": "Cohen's kappa",
     "dice": "Dice",
+    "class_mean_dice": "Dice, mean of the types",
     "iou": "IoU",
     "found": "Found, IoU 0.5",
     "box_map50": "Box mAP50",
@@ -34,17 +32,27 @@ TITLES = {
     "false_alarms": "False alarms",
     "false_alarms_in_patients": "False alarms in patients with a tumour",
     "false_alarms_in_others": "False alarms in everyone else",
-    "false_alarms_before_rule": "False alarms before the neighbour rule",
+    "false_alarms_before_rule": "False alarms, with what was set aside",
     "calibration_error": "Calibration error",
     "any_tumor/calibration_error": "Calibration error, tumour or not",
     "tier/high/share": "In the high tier",
     "tier/high/accuracy": "Right in the high tier",
-    "heat_peak_inside": "Grad-CAM peak in the tumour",
+    "heat_peak_inside": "Heat map's peak in the tumour",
     "box_source/map": "Findings from the map's boxes",
     "box_source/superpixels": "Findings from superpixel boxes",
+    "cases/cleared": "Tumour-free volumes cleared",
+    "cases/called_tumor": "Tumour-free volumes called a tumour",
+    "cases/found": "Volumes whose tumour is found",
+    "cases/wrongly_cleared": "Volumes with a tumour that are cleared",
+    "cases/false_per_scan": "False lesions a volume",
+    "cases/dice": "3D Dice",
+    "cases/hd95_mm": "HD95 in mm, median",
+    "cases/error_ml": "Error in ml, median",
+    "cases/error_share": "Error as a share of the ml, median",
 }
+OF_CASES = [name for name in TITLES if name.startswith("cases/")]
 HEADLINE = ["type_accuracy", "dice", "box_map50", "box_map50_95", "found", "proposal_recall", "missed", "false_alarms"]
-_NOT_A_SHARE = re.compile(r"(dice|iou|kappa|f1|auc|ap\d[\d_]*|map_[a-z]+|error|per_scan)$")
+_NOT_A_SHARE = re.compile(r"(dice|iou|kappa|f1|auc|ap\d[\d_]*|map_[a-z]+|error|per_scan|_mm|_ml)$")
 
 
 @dataclass(frozen=True)
@@ -69,33 +77,35 @@ class Table:
         )
 
 
-def number(figure: str, value: float, sign: str = "-") -> str:
-    """Shares as percentages, the rest to three places."""
-    return f"{value:{sign}.3f}" if _NOT_A_SHARE.search(figure) else f"{value:{sign}.1%}"
+def number(metric: str, value: float, sign: str = "-") -> str:
+    """Shares as percentages, millimetres and ml to one place, and the rest to three."""
+    if metric.endswith(("_mm", "_ml")):
+        return f"{value:{sign}.1f}"
+    return f"{value:{sign}.3f}" if _NOT_A_SHARE.search(metric) else f"{value:{sign}.1%}"
 
 
-def span(figure: str, ends: tuple[float, float] | None, sign: str = "-") -> str:
-    """Nothing for an interval without width, which says that no resample differed, not that the figure is certain."""
+def span(metric: str, ends: tuple[float, float] | None, sign: str = "-") -> str:
+    """Nothing for an interval without width, which says that no resample differed, not that the metric is certain."""
     if ends is None or ends[0] == ends[1]:
         return ""
-    return f"{number(figure, ends[0], sign).rstrip('%')} to {number(figure, ends[1], sign)}"
+    return f"{number(metric, ends[0], sign).rstrip('%')} to {number(metric, ends[1], sign)}"
 
 
-def cell(figure: str, estimate: Estimate | None) -> Cell:
+def cell(metric: str, estimate: Estimate | None) -> Cell:
     if estimate is None or estimate.value is None:
         return Cell(NOT_SCORED)
     # Published type accuracies differ in the second decimal place.
-    text = f"{estimate.value:.2%}" if figure == "type_accuracy" else number(figure, estimate.value)
-    return Cell(text, span(figure, estimate.interval))
+    text = f"{estimate.value:.2%}" if metric == "type_accuracy" else number(metric, estimate.value)
+    return Cell(text, span(metric, estimate.interval))
 
 
-def change_cell(figure: str, pair: Difference) -> Cell:
+def change_cell(metric: str, pair: Difference) -> Cell:
     """Strong where the interval leaves out zero."""
     gap = pair.difference
     if gap.value is None:
         return Cell(NOT_SCORED)
     clear = gap.interval is not None and gap.interval[0] * gap.interval[1] > 0
-    return Cell(number(figure, gap.value, "+"), span(figure, gap.interval, "+"), clear)
+    return Cell(number(metric, gap.value, "+"), span(metric, gap.interval, "+"), clear)
 
 
 def run_title(run: Metrics | Side) -> str:
@@ -141,18 +151,18 @@ def headline_table(groups: dict[str, Group], metrics: list[str], by_person: bool
         (
             title,
             [Cell(f"{group.slices:,}"), Cell(f"{group.people:,}")]
-            + [cell(figure, (group.by_person if by_person else group.by_slice)[figure]) for figure in metrics],
+            + [cell(metric, (group.by_person if by_person else group.by_slice)[metric]) for metric in metrics],
         )
         for title, group in groups.items()
     ]
-    return Table(["", "Slices", "People", *(TITLES[figure] for figure in metrics)], rows).scored()
+    return Table(["", "Slices", "People", *(TITLES[metric] for metric in metrics)], rows).scored()
 
 
 def paired_table(group: PairedGroup, metrics: list[str], by_person: bool = False) -> Table:
-    """A row for each figure."""
+    """A row for each metric."""
     rows = []
-    for figure in metrics:
-        pair = (group.by_person if by_person else group.by_slice)[figure]
+    for metric in metrics:
+        pair = (group.by_person if by_person else group.by_slice)[metric]
         p = Cell(NOT_SCORED if pair.p is None else f"{pair.p:.3f}")
-        rows.append((TITLES[figure], [cell(figure, pair.a), cell(figure, pair.b), change_cell(figure, pair), p]))
+        rows.append((TITLES[metric], [cell(metric, pair.a), cell(metric, pair.b), change_cell(metric, pair), p]))
     return Table(["", "A", "B", "B - A", "p"], rows).scored()

@@ -45,7 +45,8 @@ def test_a_doubt_withholds_the_all_clear_but_not_a_tumour():
     doubt = {"doubts": (Common.VERBATIM(text="Half is missing."),)}
     tumour, healthy = (fake_detector().predict(replace(scan, **doubt)) for scan in (TUMOUR, HEALTHY))
     assert (tumour.label, healthy.label, healthy.slices[0].label) == ("glioma", "indeterminate", "indeterminate")
-    assert healthy.notes == ["Half is missing."]
+    assert tumour.notes == ["Half is missing."]
+    assert healthy.notes == ["Nothing was found, but the scan is not cleared. Half is missing."]
 
 
 def test_what_is_no_mri_gets_no_finding():

@@ -1,5 +1,7 @@
 """Synthetic volumes with lesions of known place and size, and slice results made to order."""
 
+from unittest import mock
+
 import numpy as np
 
 from support.fakes import AS_SCORED, fake_detector
@@ -57,4 +59,5 @@ def answer(scan, predictions):
         for index in plane.sampled:
             plane.add(index, predictions.get(volume.stored_index(index), prediction()), scan.upright(0).pixels.shape)
         result = answer_volume(scan, volume, [plane], AS_SCORED, info)
-    return qualify(result, scan, info, calibrated=True)
+    with mock.patch("tumordet.detector.all_clear.is_whole_head", return_value=True):  # these slabs stand for heads
+        return qualify(result, scan, info, calibrated=True)

@@ -73,7 +73,8 @@ class Case:
     person: str | None = None
     origin: str = "set"
     fold: int = 1
-    more: dict = field(default_factory=dict)
+    more: dict = field(default_factory=dict)  # of the result
+    scan: dict = field(default_factory=dict)  # of the scan
 
 
 def pixels_of(number, slices=1):
@@ -90,7 +91,7 @@ def labelled_set(cases):
         label = next((one.label for one in truths if one.label != NO_TUMOR), NO_TUMOR)
 
         def load():
-            return Scan(source, pixels_of(number, truths[-1].index + 1)), truths
+            return Scan(source, pixels_of(number, truths[-1].index + 1), **case.scan), truths
 
         return LabelledScan(source, label, load, (), case.person or f"person{number}", origin=case.origin)
 

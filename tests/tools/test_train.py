@@ -14,7 +14,7 @@ from filelock import FileLock
 from support.training import synthetic_slice, train, train_arguments, write_set
 from tumordet.core.errors import InputError
 from tumordet.detector import Detector
-from tumordet.detector.model import FINGERPRINTS
+from tumordet.detector.model import FINGERPRINTS, find_model, read_manifest
 from tumordet.detector.result_files import read_results
 from tumordet.evaluation.runs import read_run
 from tumordet.training.export import read_weights
@@ -129,6 +129,25 @@ def test_a_model_reports_only_what_its_labels_could_teach(tmp_path, columns):
     findings = [finding for answer in answers for finding in answer.findings]
     assert bool(findings) == ("box" in columns)
     assert all(finding.mask is None for finding in findings)
+
+
+def test_fine_tuning_on_untyped_tumours_keeps_the_types_and_the_calibration(learned, tmp_path):
+    data = write_set(tmp_path / "set", 30, kinds=("disc", "ring"), seed=5, columns=("path", "mask", "patient"))
+    gentle = ["training.learning_rate=0.0005"]
+    assert train(data, tmp_path / "run", "--fold", "none", "--init", learned, epochs=4, overrides=gentle) == 0
+    before, after = (read_manifest(find_model(run)) for run in (learned, tmp_path / "run"))
+    assert (after.classes, after.settings["calibration"]) == (before.classes, before.settings["calibration"])
+    assert (before.training["tumour_free"], after.training["tumour_free"]) == ("trained", "inherited")
+    detector, rng, kinds = Detector.load(tmp_path / "run"), np.random.default_rng(7), ["disc", "ring"] * 5
+    answers = [detector.predict(synthetic_slice(rng, kind)[0]) for kind in kinds]
+    assert sum(one.label == kind for one, kind in zip(answers, kinds, strict=True)) >= 9
+    assert "high" not in {one.confidence for one in answers}
+
+
+def test_training_without_tumour_free_scans_gives_no_all_clear(tmp_path):
+    assert train(write_set(tmp_path / "set", 20, kinds=("disc", "ring")), tmp_path / "run", "--fold", "none") == 0
+    result = Detector.load(tmp_path / "run").predict(synthetic_slice(np.random.default_rng(0), "no_tumor")[0])
+    assert result.label == "indeterminate" and any("without tumour-free scans" in note for note in result.notes)
 
 
 def test_the_paper_config_trains_and_predicts(small, tmp_path):

@@ -28,14 +28,16 @@ def test_the_cache_is_used_until_a_file_or_setting_changes(tmp_path):
     assert examples_of(manifest, 96)[0].load()[0].shape == (96, 96)
     cv2.imwrite(str(tmp_path / "1_mask.png"), cv2.imread(str(tmp_path / "1_mask.png"))[::-1])
     second = examples_of(manifest)
-    assert [a.note.digest == b.note.digest for a, b in zip(first, second, strict=True)] == [True, False, True]
+    assert [a.summary.digest == b.summary.digest for a, b in zip(first, second, strict=True)] == [True, False, True]
     assert (first[1].load()[1] != second[1].load()[1]).any()
 
 
 def test_whole_people_of_every_label_are_held_out(tmp_path):
     examples = examples_of(write_set(tmp_path, 30))
     held = hold_out(examples, 0.2, 0)
-    assert sorted(e.note.label for e in examples if e.person in held) == ["disc"] * 2 + ["no_tumor"] * 2 + ["ring"] * 2
+    assert (
+        sorted(e.summary.label for e in examples if e.person in held) == ["disc"] * 2 + ["no_tumor"] * 2 + ["ring"] * 2
+    )
     assert not hold_out([replace(e, person="one") for e in examples], 0.2, 0)
 
 

@@ -6,6 +6,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from tumordet.core.settings import Section
+from tumordet.datasets.head import depth_in, head_mask
 
 
 class AugmentConfig(Section):
@@ -80,12 +81,7 @@ def _other_weighting(rng: Generator, image: np.ndarray, regions: np.ndarray) -> 
 
 def depth_in_head(image: np.ndarray) -> np.ndarray:
     """Each pixel's distance from the outside of the head, as a fraction of the image's side."""
-    small = (cv2.resize(image, (64, 64), interpolation=cv2.INTER_AREA) > 0.1).astype(np.uint8)
-    closed = cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-    solid = np.zeros((66, 66), np.uint8)
-    outlines = cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(1, 1))[0]
-    cv2.drawContours(solid, outlines, -1, (1,), cv2.FILLED)
-    return cv2.resize(cv2.distanceTransform(solid, cv2.DIST_L2, 3)[1:-1, 1:-1] / 64, image.shape)
+    return depth_in(head_mask(image)) / len(image)
 
 
 def strip_skull(rng: Generator, image: np.ndarray, regions: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from tumordet.detector.two_stage.proposing import box_pool
 from tumordet.training.examples import Example
 from tumordet.training.two_stage.augment import augment
 from tumordet.training.two_stage.config import Config
-from tumordet.training.two_stage.mix import Mix, Picture
+from tumordet.training.two_stage.mix import Mix, TrainingImage
 
 NO_TYPE = -1
 _MOST_LESIONS = 16  # with boxes to learn from, in one slice
@@ -51,7 +51,7 @@ class Batches:
         *columns, pools = zip(*rows, strict=True)
         return Batch._make([*(torch.from_numpy(np.stack(column)) for column in columns), list(pools)])
 
-    def _labelled(self, rng: Generator, picture: Picture, size: int) -> tuple[np.ndarray, ...]:
+    def _labelled(self, rng: Generator, picture: TrainingImage, size: int) -> tuple[np.ndarray, ...]:
         """One row of a Batch."""
         image, regions = picture.image, picture.regions
         if size != len(image):

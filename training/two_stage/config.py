@@ -1,6 +1,6 @@
 """The two-stage detector's recipe."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -54,6 +54,8 @@ class TrainingConfig(TrainerConfig):
 
 
 class Config(Recipe):
+    keeps_types: ClassVar[bool] = True  # fine-tuning on labels without types keeps those of the starting model
+
     enhancement: Enhancement = Enhancement()
     proposals: Proposals = Proposals()
     network: NetworkConfig = NetworkConfig()

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torchvision.ops import box_iou
 
 from tumordet.detector.two_stage.network.assembly import Decision, crop
 from tumordet.detector.two_stage.network.pooling import offsets_between
@@ -35,10 +36,7 @@ def _offsets(offsets: Tensor, boxes: Tensor, targets: Tensor) -> Tensor:
 
 def match(boxes: Tensor, truths: Tensor) -> tuple[Tensor, Tensor]:
     """For boxes (B, R, 4), the IoU (B, R) with the closest of the truths (B, G, 4), and that truth (B, R, 4)."""
-    a, b = boxes[:, :, None], truths[:, None]
-    shared = (torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])).clamp(min=0).prod(-1)
-    areas = (a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1)
-    iou, closest = (shared / (areas - shared).clamp(min=1e-9)).max(2)
+    iou, closest = box_iou(boxes, truths).nan_to_num().max(2)
     return iou, truths.gather(1, closest[..., None].expand(-1, -1, 4))
 
 

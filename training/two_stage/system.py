@@ -7,23 +7,22 @@ from typing import Any
 
 import torch
 
-from tumordet.core.errors import UsageError
-from tumordet.detector.model import Manifest, read_manifest
+from tumordet.detector.model import Manifest
 from tumordet.detector.two_stage.network import graphs
 from tumordet.detector.two_stage.network.assembly import TwoStageNetwork
 from tumordet.detector.two_stage.predicting import TwoStageModel
-from tumordet.detector.two_stage.settings import Learned, Settings
+from tumordet.detector.two_stage.settings import HeadCheck, Learned, Settings
 from tumordet.training.calibration import calibrate
 from tumordet.training.examples import Example
-from tumordet.training.export import Graph, export, read_weights
+from tumordet.training.export import Graph, export
 from tumordet.training.job import TrainingJob
 from tumordet.training.trainer import Trainer, TrainingPlan
 from tumordet.training.two_stage.batches import Batches
 from tumordet.training.two_stage.config import Config, TrainingConfig
+from tumordet.training.two_stage.inheriting import start_from, with_types_of
 from tumordet.training.two_stage.objective import Objective
 
 _WARM_UP = 0.08
-_BY_CLASS = ("mask_head.draw.", "type_head.classify.")  # layers with one row for each class
 _NOT_HEADS_NEEDED = 1000  # pictures drawn, before the model's word on what is a head is taken
 
 
@@ -59,20 +58,23 @@ def train(job: TrainingJob) -> tuple[dict[str, Any], float]:
     config = Config.model_validate(job.config)
     torch.manual_seed(config.seed)
     network = TwoStageNetwork(config.network, len(job.classes), config.network.pretrained and job.init is None)
-    inherited = _start_from(network, job.init, job.classes) if job.init else None
-    plan = make_plan(network.to(job.device.torch_device), config, job.classes, job.training.examples)
+    inherited = start_from(network, job.init, job.classes) if job.init else None
+    examples = with_types_of(job.init, job.training.examples, job.classes) if job.init else job.training.examples
+    plan = make_plan(network.to(job.device.torch_device), config, job.classes, examples)
     seconds = Trainer(plan, config.training, config.seed, job.device).fit(job.folder)
 
     settings = Settings(
         size=config.size,
         enhancement=config.enhancement,
         proposals=config.proposals,
-        learned=_learned(config, job.training.examples, inherited),
+        learned=_learned(config, examples, inherited.learned if inherited else None),
+        head_check=inherited.head_check if inherited else HeadCheck(),
     )
     if job.device.leads:
         export_network(network, config.size, len(job.classes), job.model_folder)
         raw = Manifest(name=config.name, kind=config.kind, classes=job.classes, settings=settings.model_dump())
-        calibration = calibrate(TwoStageModel(job.model_folder, raw), job.holdout.scans, job.classes)
+        before = inherited.calibration if inherited else None
+        calibration = calibrate(TwoStageModel(job.model_folder, raw), job.holdout.scans, job.classes, before)
         settings = settings.model_copy(update={"calibration": calibration})
     return settings.model_dump(), seconds
 
@@ -95,27 +97,12 @@ def export_network(trained: TwoStageNetwork, size: int, classes: int, folder: Pa
     export(network, steps, folder)
 
 
-def _start_from(network: TwoStageNetwork, folder: Path, classes: list[str]) -> Learned:
-    """Take a model's weights, matching classes by name. A new class starts as the mean of the old ones."""
-    manifest, weights = read_manifest(folder), read_weights(folder)
-    for name, rows in weights.items():
-        if name.startswith(_BY_CLASS):
-            known = dict(zip(manifest.classes, rows, strict=True))
-            weights[name] = torch.stack([known.get(label, rows.mean(0)) for label in classes])
-    try:
-        network.load_state_dict(weights)
-    except RuntimeError as error:
-        theirs = manifest.recipe.get("network")
-        raise UsageError(f"--init {folder}: its network is not this config's; it was trained with {theirs}") from error
-    return Settings.model_validate(manifest.settings).learned
-
-
 def _learned(config: Config, examples: list[Example], inherited: Learned | None) -> Learned:
     before = inherited or Learned(boxes=False, outlines=False, heads=False)
-    placed = [example.note for example in examples if example.note.regions]
+    placed = [example.summary for example in examples if example.summary.regions]
     not_heads = config.mix.not_heads * config.training.epochs * len(examples)
     return Learned(
         boxes=before.boxes or bool(placed),
-        outlines=before.outlines or any(note.outlined for note in placed),
+        outlines=before.outlines or any(summary.outlined for summary in placed),
         heads=before.heads or not_heads >= _NOT_HEADS_NEEDED,
     )

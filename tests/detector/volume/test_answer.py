@@ -146,9 +146,12 @@ def test_padding_and_air_are_no_reason_for_doubt_unless_it_is_all_there_is():
         def read(self, image, detail):
             return prediction(doubt="Blank." if image.pixels.max() < 20 else None)
 
-    detector, scan = replace(fake_detector(), model=DoubtsTheDark()), axial_scan(60, 4)
-    scan.pixels[:15] = 0
-    scan.pixels[15:30] = np.random.default_rng(0).integers(0, 8, (15, ROWS, COLUMNS))
+    detector, scan = replace(fake_detector(), model=DoubtsTheDark()), axial_scan(90, 4)
+    scan = replace(
+        scan, spacing=(3, 2), geometry=replace(scan.geometry, down=np.eye(3)[1] * 3, across=np.eye(3)[0] * 2)
+    )
+    scan.pixels[:] = ellipsoid(scan.pixels.shape, (4, 3, 2), (280, 88, 79), (70, 84, 70)) * np.uint8(90)
+    scan.pixels[15:50] = np.random.default_rng(0).integers(0, 8, (35, ROWS, COLUMNS))
     assert verdict(detector.predict(scan)) == ("no_tumor", "high")
     scan.pixels[:] = 0
     assert verdict(detector.predict(scan)) == ("indeterminate", "low")
@@ -179,7 +182,10 @@ def test_no_millimetres_are_invented():
 
 
 def test_a_lone_slice_has_a_side_and_a_diameter_but_no_volume():
-    (lesion,) = answer(axial_scan(1), through([0], patch(rows=1, columns=20))).lesions
+    scan = axial_scan(1)
+    scan.pixels[:, ::2, ::2] //= 2  # an even grey would be taken for a screenshot's panel
+    scan.pixels[:, ::3, ::3] //= 2
+    (lesion,) = answer(scan, through([0], patch(rows=1, columns=20))).lesions
     assert (lesion.side, lesion.diameter_mm, lesion.volume_ml) == ("right", 16.0, None)
 
 

@@ -57,7 +57,7 @@ def test_a_plane_is_weighed_by_its_resolution(steps, weights):
 
 
 def test_a_five_millimetre_lesion_that_every_plane_sees_is_reported():
-    (lesion,) = fake_detector().predict(read_scan(synthetic_head((1, 1, 1), ((50, 91, 71), (2.5,) * 3)))).lesions
+    (lesion,) = fake_detector().predict(read_scan(synthetic_head((1, 1, 1.01), ((50, 91, 71), (2.5,) * 3)))).lesions
     assert lesion.confidence != "low"
     assert lesion.diameter_mm == pytest.approx(5, abs=1.5)
 

@@ -78,3 +78,9 @@ def test_a_model_without_types_is_scored_on_tumour_or_not(tmp_path):
     assert metrics["type_accuracy"] is metrics["box_map50"] is None
     assert metrics["accuracy"] == metrics["any_tumor/accuracy"] == pytest.approx(2 / 3, abs=1e-6)
     assert metrics["any_type_box_map50"] == 1
+
+
+def test_one_person_has_no_auc_by_person(tmp_path):
+    cases = [Case(truth(), answer(), person="a"), Case(truth("no_tumor"), answer("no_tumor"), person="a")]
+    group = pooled(tmp_path, cases)
+    assert (group.by_slice["any_tumor/auc"].value, group.by_person["any_tumor/auc"].value) == (1, None)

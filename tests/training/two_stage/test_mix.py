@@ -49,14 +49,14 @@ def test_a_transplant_keeps_its_type_and_place_in_another_head(examples):
     for picture in drawn(examples, transplanted=0.9):
         source = originals[picture.regions.tobytes()]
         image, inside = source.load()[0], picture.regions > 0
-        assert picture.label == source.note.label
+        assert picture.label == source.summary.label
         assert picture.image[inside] == pytest.approx(image[inside], abs=0.15)
         moved += not np.array_equal(picture.image, image)
     assert moved > 40
 
 
 def test_a_patients_own_tumour_free_slices_are_drawn_more_often(examples):
-    free = [example for example in examples if example.note.label == "no_tumor"]
+    free = [example for example in examples if example.summary.label == "no_tumor"]
     own = replace(free[0], person=examples[0].person)
     pictures = drawn([examples[0], own, free[1]], 600, tumour_free=0.99, patient_weight=4)
     assert np.mean([np.array_equal(one.image, own.load()[0]) for one in pictures]) == pytest.approx(0.8, abs=0.05)

@@ -1,0 +1,10 @@
+"""Why predictions cannot be scored, or a model calibrated."""
+
+from tumordet.core.messages import Wording
+
+
+class ScoringError(Wording):
+    OTHER_CLASSES = "its model's classes are not the other folds' ({classes})"
+    NOTHING_SCORED = "no prediction could be scored against these data[{example}]"
+    PREDICTED_TWICE = "[{source}] is predicted twice"
+    NOT_A_RUN = "not a training run: its {name} is missing or damaged"
