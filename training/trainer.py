@@ -5,7 +5,7 @@ one without any generator being saved, and several processes see the very images
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader, Dataset
@@ -37,7 +36,7 @@ class TrainingPlan:
     objective: nn.Module  # from a batch to its named losses; already on the device
     optimizer: torch.optim.Optimizer
     # From one generator an image, and the share of training done, to a named tuple. Must be picklable.
-    batches: Callable[[list[Generator], float], Any]
+    batches: Callable[[list[np.random.Generator], float], Any]
     images_per_epoch: int
     state: dict[str, Any] = field(default_factory=dict)  # numbers, strings and tensors
 
@@ -63,7 +62,7 @@ class _Progress:
 
 @dataclass(frozen=True)
 class _BatchesByStep(Dataset[Any]):
-    batches: Callable[[list[Generator], float], Any]
+    batches: Callable[[list[np.random.Generator], float], Any]
     seed: int
     positions: range  # this process's part of a batch
     steps: int
@@ -120,7 +119,7 @@ class Trainer:
         self.plan.objective.eval()
         return progress.seconds
 
-    def run(self) -> Iterator[None]:
+    def run(self) -> Generator[None]:
         """Take the remaining steps, yielding after each."""
         plan, device, progress = self.plan, self.device, self.progress
         objective = DistributedDataParallel(plan.objective) if device.processes > 1 else plan.objective
