@@ -56,12 +56,14 @@ def _cvat_place(item: Element) -> shapes.Place | None:
             x0, y0, x1, y1 = read("xtl", "ytl", "xbr", "ybr")
             return shapes.turned_box(shapes.box(x0, y0, x1 - x0, y1 - y0), angle)
         case "ellipse":
-            return [shapes.ellipse(*read("cx", "cy", "rx", "ry"), angle)]
+            x, y, x_radius, y_radius = read("cx", "cy", "rx", "ry")
+            return [shapes.ellipse(x, y, x_radius, y_radius, angle)]
         case "polygon" | "polyline":
             return [shapes.corners(re.split("[,;]", item.attrib["points"]))]
         case "mask":
             runs = [int(run) for run in item.attrib["rle"].split(",")]
-            return partial(shapes.pasted_runs, runs, *map(int, read("left", "top", "width", "height")))
+            left, top, width, height = map(int, read("left", "top", "width", "height"))
+            return partial(shapes.pasted_runs, runs, left, top, width, height)
     raise InputError("", LabelFiles.UNKNOWN_SHAPE(shape=item.tag, tool="CVAT"))
 
 

@@ -100,7 +100,7 @@ class MaskReader:
         values = [value for value in contents.values or () if value]
         # Where the layout gives the class, numbers under `classes` are the layout's and not the mask's.
         is_mapped = label is None and any(options.mapped_class(value_name(value)) for value in values)
-        if not options.tumor_labels and not is_mapped:
+        if not is_mapped and not any(text[0] in "#0123456789" for text in options.tumor_labels):
             return {UNTYPED: None} if values or contents.values is None else {}, False
         classes = self._classes(tuple((value, value_name(value)) for value in values), "values")
         return _grouped(contents, classes, set(values))

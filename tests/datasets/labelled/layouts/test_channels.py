@@ -129,6 +129,15 @@ def test_bids(tmp_path, contrast, mask):
     assert "outlines the same scan as" in faults(tmp_path)[0]
 
 
+def test_bids_masks_are_chosen_by_their_label(tmp_path):
+    write_nifti(tmp_path / "sub-01/anat/sub-01_T1w.nii", VOLUME)
+    for label, mask in (("tumor", MASK), ("edema", OEDEMA)):
+        write_nifti(tmp_path / f"derivatives/sub-01/anat/sub-01_label-{label}_mask.nii", mask)
+    assert np.array_equal(only_mask(tmp_path), MASK)
+    put(tmp_path / "tumordet.yaml", "tumor_labels: [tumor, edema]")
+    assert np.array_equal(only_mask(tmp_path), MASK | OEDEMA)
+
+
 def test_a_scan_without_a_mask_is_tumour_free_only_if_its_name_says_so(tmp_path):
     free = ["healthy_01_T1.nii", "no_tumor-3.nii", "normal2.nii", "p4_tumour_free.nii"]
     unsaid = ["abnormal_5.nii", "control_6.nii", "no_7.nii", "not_healthy_8.nii", "p9.nii", "p10_normal.nii"]
