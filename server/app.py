@@ -2,27 +2,27 @@
 
 import mimetypes
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Literal
 
-from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
+from tumordet.core.remote import Url
 from tumordet.detector import Detector
 from tumordet.detector.results import ModelInfo
 from tumordet.reporting.wording import NOTICE
-from tumordet.server.guard import Guard
 from tumordet.server.intake.scratch import scratch_folder
 from tumordet.server.jobs import Jobs
 from tumordet.server.limits import Limits
-from tumordet.server.routes import cases as routes_cases
-from tumordet.server.routes import reviews as routes_reviews
-from tumordet.server.routes import viewing as routes_viewing
-from tumordet.server.service import Served, Service
+from tumordet.server.routes import cases, comparisons, reviews, viewing
+from tumordet.server.routes.common import Served
+from tumordet.server.routes.guard import Guard
+from tumordet.server.routes.refusals import add_refusals
+from tumordet.server.service import Service
+from tumordet.server.store.archive import Archive, ArchiveState
 from tumordet.server.store.case_store import Store
 from tumordet.server.store.database import open_database
 
@@ -32,20 +32,23 @@ class Health(BaseModel):
     model: ModelInfo
     queue: int = Field(description="Uploads being received, waiting or being read.")
     limits: Limits
+    archive: ArchiveState | None = Field(description="Null without `--archive`.")
 
 
-async def health(service: Served) -> Health:
-    return Health(model=service.detector.info, queue=service.jobs.waiting, limits=service.limits)
-
-
-async def _invalid(request: Request, error: RequestValidationError) -> JSONResponse:
-    """One line like every other refusal, which does not repeat what was sent."""
-    first = error.errors()[0]
-    return JSONResponse({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}"}, 422)
+def health(service: Served) -> Health:
+    archive = service.archive.state() if service.archive else None
+    return Health(model=service.detector.info, queue=service.jobs.waiting, limits=service.limits, archive=archive)
 
 
 @contextmanager
-def open_app(detector: Detector, folder: Path, token: str | None, limits: Limits) -> Iterator[FastAPI]:
+def open_app(
+    detector: Detector,
+    folder: Path,
+    token: str | None,
+    limits: Limits,
+    archive_url: Url | None = None,
+    archive_pixels: bool = False,
+) -> Iterator[FastAPI]:
     """The application, for as long as the store in `folder` is open."""
     app = FastAPI(
         title="tumordet",
@@ -56,16 +59,18 @@ def open_app(detector: Detector, folder: Path, token: str | None, limits: Limits
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    for routes in (routes_cases, routes_reviews, routes_viewing):
+    for routes in (cases, reviews, comparisons, viewing):
         app.include_router(routes.router, prefix="/api")
     app.get("/api/health")(health)
-    app.exception_handler(RequestValidationError)(_invalid)
+    add_refusals(app)
     app.add_middleware(Guard, token=token, limits=limits)
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/plain, which no browser runs
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
 
-    with open_database(folder) as database, scratch_folder(folder) as scratch:
-        store = Store(folder, database)
-        with closing(Jobs(store, detector, limits.queue)) as jobs:
-            app.state.service = Service(detector, store, jobs, scratch, limits)
-            yield app
+    with open_database(folder) as database, scratch_folder(folder) as scratch, ExitStack() as running:
+        store, archive = Store(folder, database), None
+        if archive_url:
+            archive = running.enter_context(Archive(archive_url, store, database, pixels=archive_pixels).running())
+        jobs = running.enter_context(closing(Jobs(store, detector, limits.queue)))
+        app.state.service = Service(detector, store, jobs, scratch, limits, archive)
+        yield app

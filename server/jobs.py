@@ -3,34 +3,28 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
-from fastapi import HTTPException
-
+from tumordet.core.errors import InputError
+from tumordet.core.messages.server import Storing
 from tumordet.core.parallel import cores
-from tumordet.datasets.scan import Slice
 from tumordet.detector import Detector
-from tumordet.detector.model import Detail, SliceModel, SlicePrediction
 from tumordet.detector.results import ScanResult
-from tumordet.server.faults import log_fault
+from tumordet.server.errors import BusyError, log_fault
 from tumordet.server.store.case_store import Store
 
 
 @dataclass
-class _Progress:
-    """Stands in for a model, to count the slices that it reads and to stop it between two of them."""
-
-    model: SliceModel
-    total: int = 1
-    done: int = 0
+class _Job:
+    progress: float = 0
     cancelled: bool = False
 
-    def read(self, image: Slice, detail: Detail) -> SlicePrediction:
+    def report(self, before: float, weight: float, share: float) -> None:
+        """Record the share of one scan that is read, and stop the model if the job is cancelled."""
         if self.cancelled:
             raise CancelledError
-        prediction = self.model.read(image, detail)
-        self.done += 1
-        return prediction
+        self.progress = before + weight * share
 
 
 class Jobs:
@@ -40,19 +34,18 @@ class Jobs:
         self._store, self._detector, self._places = store, detector, places
         self._decoders = ThreadPoolExecutor(cores())
         self._readers = ThreadPoolExecutor(cores())
-        self._progress: dict[str, _Progress] = {}
+        self._jobs: dict[str, _Job] = {}
         self._lock = threading.Lock()
-        self.waiting = 0
-        for case_id in store.unread():  # left by a server that was stopped
-            self.waiting += 1
+        unread = store.unread()  # left by a server that was stopped
+        self.waiting = len(unread)
+        for case_id in unread:
             self.read(case_id)
 
     def enter(self) -> None:
         """Take a place in the queue, which `read` or `leave` gives back."""
         with self._lock:
             if self.waiting >= self._places:
-                cause = f"the queue is full ({self._places} uploads); try again shortly"
-                raise HTTPException(429, cause, {"Retry-After": "5"})
+                raise BusyError(Storing.QUEUE_FULL(places=self._places))
             self.waiting += 1
 
     def leave(self) -> None:
@@ -63,41 +56,48 @@ class Jobs:
         return self._decoders.submit(keep_case)
 
     def read(self, case_id: str) -> Future[None]:
-        self._progress[case_id] = _Progress(self._detector.model)
+        self._jobs[case_id] = _Job()
         return self._readers.submit(self._read, case_id)
 
     def _read(self, case_id: str) -> None:
-        progress = self._progress[case_id]
+        job = self._jobs[case_id]
         try:
-            inputs = self._store.inputs(case_id)
-            progress.total = sum(one.slices for one in inputs)
-            detector = replace(self._detector, model=progress)
-            scans = [
-                ScanResult(source=one.source, error=f"{one.source}: {one.error}")
-                if one.error
-                else detector.predict(self._store.scan(case_id, number))
-                for number, one in enumerate(inputs)
-            ]
-            self._store.finish(case_id, detector.info, scans)
+            self._store.finish(case_id, self._detector.info, self._results(case_id, job))
         except Exception as error:
-            if not progress.cancelled:
+            if not job.cancelled:
                 log_fault(error)
-                self._store.fail(case_id, f"the model could not read this case ({type(error).__name__})")
+                self._store.fail(case_id, str(Storing.MODEL_FAILED(fault=type(error).__name__)))
         finally:
-            del self._progress[case_id]
+            del self._jobs[case_id]
             self.leave()
 
+    def _results(self, case_id: str, job: _Job) -> list[ScanResult]:
+        inputs, results, before = self._store.inputs(case_id), [], 0.0
+        total = sum(one.slices for one in inputs)
+        for number, one in enumerate(inputs):
+            if one.error:
+                results.append(ScanResult(source=one.source, error=f"{one.source}: {one.error}"))
+                continue
+            progress = partial(job.report, before, one.slices / total)
+            progress(0)
+            try:
+                results.append(self._detector.predict(self._store.scan(case_id, number), progress=progress))
+            except InputError as error:  # it names only the stored scan, which names nobody
+                results.append(ScanResult(source=one.source, error=str(error)))
+            before += one.slices / total
+        return results
+
     def progress(self, case_id: str) -> float:
-        progress = self._progress.get(case_id)
-        return round(progress.done / progress.total, 3) if progress else 1.0
+        job = self._jobs.get(case_id)
+        return round(job.progress, 3) if job else 1.0
 
     def cancel(self, case_id: str) -> None:
-        if progress := self._progress.get(case_id):
-            progress.cancelled = True
+        if job := self._jobs.get(case_id):
+            job.cancelled = True
 
     def close(self) -> None:
         """Stop soon. Cases not yet read stay in the store, for the next start."""
         self._decoders.shutdown()
-        for case_id in list(self._progress):
+        for case_id in list(self._jobs):
             self.cancel(case_id)
         self._readers.shutdown()

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from PIL import Image as Picture
+from reportlab import rl_config
 from reportlab.lib.colors import HexColor
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
@@ -72,7 +73,10 @@ def build(story: list[Flowable], title: str) -> bytes:
 
     output = BytesIO()
     page = PageTemplate(frames=[Frame(MARGIN, MARGIN, WIDTH, A4[1] - 2 * MARGIN, 0, 0, 0, 0)], onPage=footer)
-    BaseDocTemplate(output, pagesize=A4, pageTemplates=[page], title=title, author="tumordet", lang="en-GB").build(
-        story
-    )
+    document = BaseDocTemplate(output, pagesize=A4, pageTemplates=[page], title=title, author="tumordet", lang="en-GB")
+    usual, rl_config.useA85 = rl_config.useA85, False  # ReportLab's ASCII85 encoder is slow, and only adds bytes
+    try:
+        document.build(story)
+    finally:
+        rl_config.useA85 = usual
     return output.getvalue()

@@ -28,3 +28,9 @@ def scratch_folder(store: Path) -> Iterator[Path]:
         [sys.executable, "-IS", "-c", WATCHER, folder], stdin=subprocess.PIPE, start_new_session=True
     ):
         yield Path(folder)
+
+
+def renewed(scratch: Path) -> Path:
+    """The folder, made again if need be: systems clear away temporary folders that lie idle."""
+    scratch.mkdir(mode=0o700, exist_ok=True)
+    return scratch

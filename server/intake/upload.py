@@ -17,7 +17,8 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import ClientDisconnect
 
-from tumordet.server.intake.anonymous import neutral_name
+from tumordet.server.intake.names import place_for
+from tumordet.server.intake.scratch import renewed
 from tumordet.server.limits import NAME_LENGTH, Limits
 
 FIELD_BYTES = 2048
@@ -41,7 +42,8 @@ UPLOAD_SCHEMA = {
 
 @dataclass(frozen=True)
 class Upload:
-    folder: Path  # each file is named for its position, from 1
+    folder: Path
+    positions: dict[Path, int]  # each file's place in the upload, from 1
     options: Options
 
 
@@ -52,6 +54,7 @@ class _Parts:
         self.folder, self.most_files = folder, most_files
         self.fields: dict[str, BytesIO] = {}
         self.files = 0
+        self.positions: dict[Path, int] = {}
         self.header = self.value = self.disposition = b""
         self.target: IO[bytes] | None = None
         self.ended = False
@@ -76,8 +79,9 @@ class _Parts:
             self.files += 1
             if self.files > self.most_files:
                 raise HTTPException(413, f"more than the limit of {self.most_files} files; send them as a zip")
-            name = neutral_name(self.files, given[b"filename"].decode("latin-1"))
-            self.target = (self.folder / name).open("wb") if name else None
+            if path := place_for(self.folder, self.files, given[b"filename"].decode(errors="replace")):
+                self.positions[path] = self.files
+                self.target = path.open("xb")
         else:
             raise HTTPException(422, "the form takes files in `files`, and text in `name`, `series` and `frame`")
 
@@ -96,7 +100,7 @@ class _Parts:
         self.ended = True
 
 
-async def _receive(request: Request, folder: Path, limits: Limits) -> Options:
+async def _receive(request: Request, folder: Path, limits: Limits) -> Upload:
     kind, parameters = parse_options_header(request.headers.get("content-type"))
     if kind != b"multipart/form-data" or b"boundary" not in parameters:
         raise HTTPException(415, "send multipart/form-data, with the files in the field `files`")
@@ -115,17 +119,17 @@ async def _receive(request: Request, folder: Path, limits: Limits) -> Options:
     if not parts.files:
         raise HTTPException(422, "the upload holds no file")
     try:
-        return Options.model_validate({key: text.getvalue() for key, text in parts.fields.items() if text.tell()})
+        options = Options.model_validate({key: text.getvalue() for key, text in parts.fields.items() if text.tell()})
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
+    return Upload(folder, parts.positions, options)
 
 
 @asynccontextmanager
 async def received(request: Request, scratch: Path, limits: Limits) -> AsyncIterator[Upload]:
     """The request's files, which are gone when the block ends."""
-    scratch.mkdir(mode=0o700, exist_ok=True)  # systems clear away temporary folders that lie idle
-    folder = Path(tempfile.mkdtemp(dir=scratch))
+    folder = Path(tempfile.mkdtemp(dir=renewed(scratch)))
     try:
-        yield Upload(folder, await _receive(request, folder, limits))
+        yield await _receive(request, folder, limits)
     finally:
         await run_in_threadpool(shutil.rmtree, folder)

@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Header, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, StringConstraints
 
@@ -12,10 +12,9 @@ from tumordet.server.cases import AuditEntry, Case, CaseList, CaseSummary
 from tumordet.server.intake.scans import deidentified
 from tumordet.server.intake.upload import UPLOAD_SCHEMA, received
 from tumordet.server.limits import NAME_LENGTH
-from tumordet.server.service import Client, Served
+from tumordet.server.routes.common import Client, Count, Served
 
 router = APIRouter(tags=["cases"])
-Count = Annotated[int, Query(ge=0, lt=2**63)]
 
 
 class Naming(BaseModel):
@@ -45,9 +44,12 @@ async def upload_case(
     jobs.enter()
     try:
         async with received(request, service.scratch, service.limits) as upload:
-            inputs = deidentified(upload, service.limits)
+            inputs = deidentified(upload, service.limits, store.tag_key)
             keep = partial(store.add, upload.options.name, service.detector.info, inputs, client)
             case_id = await asyncio.wrap_future(jobs.decode(keep))
+        if await request.is_disconnected():  # cancelled while its files were being opened
+            await run_in_threadpool(store.delete, case_id, client)
+            raise HTTPException(400, "the upload was cancelled")
     except BaseException:
         jobs.leave()
         raise
@@ -64,9 +66,9 @@ async def upload_case(
 
 
 @router.get("/cases")
-def list_cases(service: Served, offset: Count = 0, limit: Count = 100) -> CaseList:
-    """Unreviewed cases first; among them the doubtful, and among those the newest."""
-    return service.store.worklist(offset, limit)
+def list_cases(service: Served, offset: Count = 0, limit: Count = 100, search: str = "") -> CaseList:
+    """Unreviewed cases first; among them the doubtful, then the newest. `search` is part of a name or a label."""
+    return service.store.worklist(offset, limit, search)
 
 
 @router.get("/cases/{case_id}")

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, Annotated, Literal
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, Body, Response
 from fastapi.responses import StreamingResponse
 
-from tumordet.server.export import write_export
-from tumordet.server.masks import mask_file
-from tumordet.server.report import case_report
-from tumordet.server.reviews import Review, check_review
-from tumordet.server.service import Client, Served, attachment, binary
+from tumordet.server.cases import Case
+from tumordet.server.intake.scratch import renewed
+from tumordet.server.review.changes import Change
+from tumordet.server.review.files import case_report, scan_mask
+from tumordet.server.review.review import Review
+from tumordet.server.review.training_set import write_training_set
+from tumordet.server.routes.common import Client, Served, attachment, binary
 
 router = APIRouter(tags=["reviews and files"])
 MASK_TYPES = {"png": "image/png", "tif": "image/tiff", "gz": "application/gzip"}
@@ -20,12 +22,15 @@ MASK_TYPES = {"png": "image/png", "tif": "image/tiff", "gz": "application/gzip"}
 @router.put("/cases/{case_id}/review", responses={409: {"description": "The review has a later revision."}})
 def put_review(case_id: str, review: Review, service: Served, client: Client) -> Review:
     """Replace the case's review."""
-    case = service.read_case(case_id)
-    try:
-        check_review(review, case.scans, case.model.classes)
-    except ValueError as error:
-        raise HTTPException(422, str(error)) from error
-    return service.store.save_review(case, review, client)
+    return service.replace_review(case_id, review, client).review
+
+
+@router.patch("/cases/{case_id}/review")
+def change_review(
+    case_id: str, changes: Annotated[list[Change], Body(max_length=200)], service: Served, client: Client
+) -> Case:
+    """Apply a list of changes to the latest review, all or none. It needs no revision, and is safe to send again."""
+    return service.change_review(case_id, changes, client)
 
 
 @router.get("/cases/{case_id}/report.pdf", **binary("application/pdf"))
@@ -36,11 +41,11 @@ def get_report(case_id: str, service: Served, client: Client) -> Response:
 
 
 @router.get("/cases/{case_id}/scans/{number}/mask", **binary(*MASK_TYPES.values()))
-def get_mask(case_id: str, number: int, service: Served, client: Client) -> Response:
-    """The model's mask: PNG for a picture, NIfTI for NIfTI and DICOM, and TIFF for other stacks."""
-    case = service.read_case(case_id)
-    scan = service.store.scan(case_id, number)
-    ending, content = mask_file(scan, service.store.inputs(case_id)[number].grid, case.scans[number], case.model)
+def get_mask(
+    case_id: str, number: int, service: Served, client: Client, answer: Literal["current", "model"] = "current"
+) -> Response:
+    """The mask of the current answer, or of the model's own: PNG for a picture, NIfTI for a volume, else TIFF."""
+    ending, content = scan_mask(service.store, service.read_case(case_id), number, reviewed=answer == "current")
     service.store.log("export", case_id, client, f"mask of scan {number}")
     name = f"{case_id[:6]}-{number + 1}{ending}"
     return Response(content, headers=attachment(name), media_type=MASK_TYPES[name.rpartition(".")[2]])
@@ -49,9 +54,9 @@ def get_mask(case_id: str, number: int, service: Served, client: Client) -> Resp
 @router.get("/reviews.zip", **binary("application/zip"))
 def export_reviews(service: Served, client: Client) -> Response:
     """Every reviewed slice, as a set that `tumordet train --data` takes. 409 if there is none."""
-    file = TemporaryFile()  # noqa: SIM115 (it outlives this call)
+    file = TemporaryFile(dir=renewed(service.scratch))  # noqa: SIM115 (it outlives this call)
     try:
-        write_export(file, service.store, client)
+        write_training_set(file, service.store, client)
     except BaseException:
         file.close()
         raise

@@ -1,9 +1,23 @@
 // Talking to the server.
-import { $, ask, element, sentence } from "./dom.js";
+import { sentence } from "./helpers.js";
+import { update } from "./state.js";
 
-const UNREACHABLE = "The server cannot be reached.";
+export class ApiError extends Error {
+  /**
+   * @param {number} status 0 where the server did not answer
+   * @param {{detail?: string, failures?: {source: string, file: number | null, error: string}[]} | null} [answer]
+   */
+  constructor(status, answer) {
+    super(sentence(answer?.detail ?? (status ? `the server answered ${status}` : "the server cannot be reached")));
+    this.status = status;
+    this.failures = answer?.failures ?? [];
+  }
+}
 
-// The token comes after the "#" of the address that the server prints, which no request carries.
+/** Whether the same request may succeed later. @param {unknown} error */
+export const isPassing = (error) => !(error instanceof ApiError) || [0, 429, 502, 503, 504, 507].includes(error.status);
+
+/** The token comes after the "#" of the address that the server prints, which no request carries. */
 export function takeToken() {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
   if (!token) return;
@@ -11,52 +25,65 @@ export function takeToken() {
   history.replaceState(null, "", location.pathname);
 }
 
-const authorization = () => ({ Authorization: `Bearer ${sessionStorage.getItem("token") ?? ""}` });
-const failure = (status, answer) =>
-  Object.assign(new Error(sentence(answer?.detail ?? `the server answered ${status}`)), { status });
+const authorization = () => `Bearer ${sessionStorage.getItem("token") ?? ""}`;
 
-export async function request(path, method = "GET", body = undefined) {
-  const headers = { ...authorization(), "Content-Type": "application/json" };
-  const response = await fetch(`api/${path}`, { method, headers, body: JSON.stringify(body) }).catch(() => {
-    throw new Error(UNREACHABLE);
+/** @type {Promise<void> | null} */
+let signingIn = null;
+
+function signIn() {
+  signingIn ??= new Promise((resolve) => {
+    /** @param {string} token */
+    const answer = (token) => {
+      sessionStorage.setItem("token", token.replace(/[^!-~]/g, ""));
+      signingIn = null;
+      update({ askToken: null });
+      resolve();
+    };
+    update({ askToken: answer });
   });
-  if (!response.ok) throw failure(response.status, await response.json().catch(() => null));
-  return response;
+  return signingIn;
 }
 
+/** @type {(path: string, method?: string, body?: unknown) => Promise<Response>} */
+export const request = async (path, method = "GET", body = undefined) => {
+  const headers = { Authorization: authorization(), "Content-Type": "application/json" };
+  const response = await fetch(`api/${path}`, { method, headers, body: JSON.stringify(body) }).catch(() => {
+    throw new ApiError(0);
+  });
+  if (response.status === 401) return signIn().then(() => request(path, method, body));
+  if (!response.ok) throw new ApiError(response.status, await response.json().catch(() => null));
+  return response;
+};
+
+/** @param {Parameters<typeof request>} parts */
 export const json = async (...parts) => (await request(...parts)).json();
 
-// The server's health, once it has accepted the token if it wants one.
-export async function signIn() {
-  try {
-    return await json("health");
-  } catch (error) {
-    if (error.status !== 401) throw error;
-    $("#token").onkeyup = (event) => event.key === "Enter" && $("#sign-in").close("yes");
-    await ask($("#sign-in"));
-    sessionStorage.setItem("token", $("#token").value.replace(/[^!-~]/g, ""));
-    return signIn();
-  }
-}
+/** @param {string} caseId */
+export const casePath = (caseId) => `cases/${encodeURIComponent(caseId)}`;
 
+/** @param {string} path */
 export async function download(path) {
   const response = await request(path);
-  const [, name] = response.headers.get("Content-Disposition").match(/filename="(.+)"/);
+  const name = response.headers.get("Content-Disposition")?.match(/filename="(.+)"/)?.[1];
   const href = URL.createObjectURL(await response.blob());
-  element("a", { href, download: name }).click();
+  Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-// fetch cannot tell how much of a body has gone.
-export function sendCase(form, onProgress) {
-  return new Promise((resolve, reject) => {
+/**
+ * Upload a case. This is no fetch, which cannot tell how much of a body has gone.
+ * @type {(form: FormData, onProgress: (share: number) => void, signal: AbortSignal) => Promise<Case>}
+ */
+export const sendCase = (form, onProgress, signal) =>
+  new Promise((resolve, reject) => {
     const call = new XMLHttpRequest();
     call.open("POST", "api/cases");
     call.responseType = "json";
-    for (const header of Object.entries({ ...authorization(), Prefer: "respond-async" })) call.setRequestHeader(...header);
+    call.setRequestHeader("Authorization", authorization());
+    call.setRequestHeader("Prefer", "respond-async");
     call.upload.onprogress = (event) => onProgress(event.loaded / event.total);
-    call.onload = () => (call.status < 300 ? resolve(call.response) : reject(failure(call.status, call.response)));
-    call.onerror = () => reject(new Error(UNREACHABLE));
+    call.onload = () => (call.status < 300 ? resolve(call.response) : reject(new ApiError(call.status, call.response)));
+    call.onerror = call.onabort = () => reject(new ApiError(0));
+    signal.onabort = () => call.abort();
     call.send(form);
   });
-}

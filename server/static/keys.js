@@ -1,69 +1,115 @@
 // The keyboard.
-import { $, ask } from "./dom.js";
-import { toggleFree, toggleVerdict } from "./review.js";
-import { display, goToRow, goToSlice, state, update } from "./state.js";
-import { chooseTool, keepDraft, panBy, resetView, toggleLayer, zoomBy } from "./tools.js";
+import { clearScan, decide, keepBox, toggleFree, undo } from "./edits.js";
+import { clamp } from "./helpers.js";
+import { display, hasPixels, state, update } from "./state.js";
+import { axes, goToIndex, panBy, resetView, scrollBy, stepLesion, zoomBy } from "./viewer/planes.js";
 import { stepCase } from "./worklist.js";
 
+/** @type {Record<string, Point>} */
 const ARROWS = { arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] };
-const showHelp = () => ask($("#help"));
 
-function middleBox() {
-  const { width, height } = display();
-  return [width / 2 - 40, height / 2 - 40, width / 2 + 40, height / 2 + 40];
+/** @param {Tool} tool */
+export const chooseTool = (tool) => update({ tool, draft: null, pane: tool === "box" ? 0 : state.pane });
+
+/** @param {keyof typeof state.layers} layer */
+export const toggleLayer = (layer) => update({ layers: { ...state.layers, [layer]: !state.layers[layer] } });
+
+export const togglePlanes = () => update({ isOnePlane: !state.isOnePlane });
+
+/** Move the corners of the box being drawn, by so many pixels of the view. @type {(from: Point, to: Point) => void} */
+function moveDraft(from, to) {
+  const { matrix, width, height } = display();
+  const toView = new DOMMatrix(matrix);
+  /** @type {(point: Point | undefined, step: Point, start: number) => Point} */
+  const moved = (point, step, start) => {
+    const { x, y } = point
+      ? toView.transformPoint({ x: point[0], y: point[1] })
+      : { x: width / 2 + start, y: height / 2 + start };
+    const given = toView.inverse().transformPoint({ x: x + 6 * step[0], y: y + 6 * step[1] });
+    return [given.x, given.y];
+  };
+  const { draft, cursor } = state;
+  update({ draft: { axis: 0, index: cursor[0], from: moved(draft?.from, from, -40), to: moved(draft?.to, to, 40) } });
 }
 
-function arrow([x, y], shifted) {
-  if (state.tool !== "draw") return shifted ? panBy(30 * x, 30 * y) : goToSlice(state.slice + x + y);
-  const steps = shifted ? [0, 0, x, y] : [x, y, x, y];
-  update({ draft: (state.draft ?? middleBox()).map((edge, side) => edge + 6 * steps[side]) });
+/** @type {(step: Point, isShifted: boolean) => void} */
+function arrow([x, y], isShifted) {
+  if (state.tool === "box") moveDraft(isShifted ? [0, 0] : [x, y], [x, y]);
+  else if (isShifted) panBy(state.pane, 30 * x, 30 * y);
+  else scrollBy(state.pane, x + y);
 }
 
-// A verdict is given on what can be seen: for a finding that is not on this slice, the key goes there first.
-function judge(decision) {
-  const row = display().rows[state.row];
-  if (row?.parts.some(([index]) => index === state.slice)) toggleVerdict(row, decision);
-  else goToRow(state.row);
-}
+/** @param {number} factor */
+const sizeBrush = (factor) => update({ brush: clamp(state.brush * factor, 2, 120) });
 
-const ANYWHERE = { "?": showHelp, j: () => stepCase(1), k: () => stepCase(-1) };
-const READING = {
-  pageup: () => goToSlice(state.slice - 10),
-  pagedown: () => goToSlice(state.slice + 10),
-  home: () => goToSlice(0),
-  end: () => goToSlice(Infinity),
-  "+": () => zoomBy(1.25),
-  "=": () => zoomBy(1.25),
-  "-": () => zoomBy(0.8),
+/** @type {Record<string, () => void>} */
+const ANYWHERE = {
+  "?": () => update({ dialog: { kind: "help" } }),
+  "/": () => {
+    update({ isListOpen: true });
+    queueMicrotask(() => document.getElementById("search")?.focus());
+  },
+  j: () => stepCase(1),
+  k: () => stepCase(-1),
+};
+
+/** @type {Record<string, () => void>} */
+const VIEWING = {
+  pageup: () => scrollBy(state.pane, -10),
+  pagedown: () => scrollBy(state.pane, 10),
+  home: () => goToIndex(state.pane, 0),
+  end: () => goToIndex(state.pane, Infinity),
+  "+": () => zoomBy(state.pane, 1.25),
+  "=": () => zoomBy(state.pane, 1.25),
+  "-": () => zoomBy(state.pane, 0.8),
   0: resetView,
+  v: togglePlanes,
+  t: () => update({ pane: axes()[(state.pane + 1) % axes().length] }),
+  escape: () => chooseTool("browse"),
   w: () => chooseTool("window"),
   p: () => chooseTool("pan"),
-  d: () => update({ tool: "draw", draft: middleBox() }),
-  escape: () => chooseTool("window"),
+  m: () => chooseTool("ruler"),
+  u: () => chooseTool("brush"),
+  e: () => chooseTool("eraser"),
+  d: () => {
+    chooseTool("box");
+    moveDraft([0, 0], [0, 0]);
+  },
+  "[": () => sizeBrush(0.8),
+  "]": () => sizeBrush(1.25),
+  delete: () => update({ rulers: [] }),
   b: () => toggleLayer("box"),
   o: () => toggleLayer("outline"),
   h: () => toggleLayer("heat"),
-  n: () => goToRow((state.row + 1) % display().rows.length),
-  a: () => judge("accept"),
-  r: () => judge("reject"),
-  f: toggleFree,
 };
 
-function actionFor(key, shifted) {
-  if (key in ANYWHERE || $("#reading").hidden || !display()) return ANYWHERE[key];
-  if (key in ARROWS) return () => arrow(ARROWS[key], shifted);
-  return key === "enter" && state.draft ? keepDraft : READING[key];
+/** A key that is held down does each of these once. @type {Record<string, () => void>} */
+const DECIDING = { a: () => decide("accept"), r: () => decide("reject"), f: toggleFree, c: () => clearScan(true) };
+
+/** @type {(event: KeyboardEvent) => (() => void) | undefined} */
+function actionFor({ key: typed, shiftKey, ctrlKey, metaKey, altKey, repeat }) {
+  const key = typed.toLowerCase();
+  const isAltGraph = "[]".includes(key); // many layouts type brackets with Ctrl and Alt
+  if ((ctrlKey || metaKey || altKey) && !isAltGraph) return key === "z" && !altKey && !shiftKey ? undo : undefined;
+  if (key in ANYWHERE || !hasPixels()) return ANYWHERE[key];
+  if (key in ARROWS) return () => arrow(ARROWS[key], shiftKey);
+  if (key === "n") return () => stepLesion(shiftKey ? -1 : 1);
+  if (key === "enter") return state.draft ? keepBox : undefined;
+  if (key in VIEWING || repeat || state.stroke.length) return VIEWING[key];
+  const type = display().types[Number(key) - 1];
+  return type ? () => decide("accept", type) : DECIDING[key];
 }
 
-addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || $("dialog[open]")) return;
-  if (event.target.matches("textarea, select, input:not([type=range])")) {
-    if (event.key === "Escape") $("#stage").focus();
+/** @param {KeyboardEvent} event */
+export function onKey(event) {
+  const target = /** @type {HTMLElement} */ (event.target);
+  if (state.dialog || state.askToken) return;
+  if (target.matches("textarea, input:not([type=range])")) {
+    if (event.key === "Escape" || (event.key === "Enter" && target.matches("input"))) target.blur();
     return;
   }
-  const action = actionFor(event.key.toLowerCase(), event.shiftKey);
+  const action = actionFor(event);
   if (!action) return;
   event.preventDefault();
   action();
-});
-$("#show-help").onclick = showHelp;
+}

@@ -1,92 +1,70 @@
-// The reader's decisions. Each is saved at once, one request after another.
-import { json } from "./api.js";
-import { $ } from "./dom.js";
-import { display, scan, state, update } from "./state.js";
-import { refreshWorklist } from "./worklist.js";
+// The review as the reader sees it: what the server has, with the unsaved changes laid over it.
+import { remembered } from "./helpers.js";
+import { unsavedChanges } from "./outbox.js";
+import { state } from "./state.js";
+import { runsOf } from "./viewer/masks.js";
 
-let saving = Promise.resolve();
-let unsaved = 0;
+/** @type {(slice: number, box: Box) => string} */
+export const boxId = (slice, box) => ["box", slice, ...box.map((edge) => edge.toFixed(2).replace(".00", ""))].join("-");
 
-const on = (slice) => (mark) => mark.scan === state.scan && mark.slice === slice;
-const verdictOn = (slice, finding) => state.review.verdicts.find((one) => on(slice)(one) && one.finding === finding);
+/** Whether a lesion is part of the answer. @param {Lesion} lesion */
+export const isCounted = ({ decision, origin, strokes }) =>
+  (decision === "accept" || (!decision && origin === "model")) && strokes.some((one) => one.fill && one.runs.length);
 
-export const verdictOf = (row) => row.parts[0] && verdictOn(...row.parts[0]);
-export const boxesOn = (slice) => state.review.boxes.filter(on(slice));
-export const isMarkedFree = (slice) => state.review.tumor_free.some(on(slice));
-export const saved = () => saving;
+/** @type {(row: Row) => Lesion} */
+const lesionOf = (row) => ({ ...row, strokes: [{ fill: true, runs: runsOf(row) }] });
 
-// What still stands between a slice and the export: "undecided", "open", or nothing: "tumour" or "free".
-export function standing(slice) {
-  const verdicts = scan().slices[slice].findings.map((_, finding) => verdictOn(slice, finding));
-  if (verdicts.includes(undefined)) return "undecided";
-  if (boxesOn(slice).length || verdicts.some((one) => one.decision === "accept")) return "tumour";
-  return isMarkedFree(slice) ? "free" : "open";
-}
+/** @type {(id: string, number: number, origin: Row["origin"], findings: Row["findings"]) => Lesion} */
+const drawn = (id, number, origin, findings) => {
+  const unknown = { confidence: null, probability: "", size: "", place: "", key_slice: findings[0]?.[0] ?? 0 };
+  return lesionOf({ id, number, origin, findings, label: "tumor", decision: "accept", corrected: false, ...unknown });
+};
 
-function save() {
-  const { review, case: { id } } = state;
-  review.tumor_free = review.tumor_free.filter((mark) => mark.scan !== state.scan || standing(mark.slice) === "free");
-  update({ review });
-  unsaved += 1;
-  $("#saved").textContent = "Saving…";
-  saving = saving.then(async () => {
-    try {
-      review.revision = (await json(`cases/${id}/review`, "PUT", review)).revision;
-      if (unsaved === 1) $("#saved").textContent = "Review saved";
-      refreshWorklist();
-    } catch (error) {
-      $("#saved").textContent = "Not saved";
-      reportError(error);
+function compute() {
+  const { scan, case: opened } = state;
+  const lesions = new Map(opened?.answers[scan]?.lesions.map((row) => [row.id, lesionOf(row)]));
+  const free = new Set(opened?.review.tumor_free.flatMap((mark) => (mark.scan === scan ? [mark.slice] : [])));
+  let isCleared = Boolean(opened?.review.cleared.some((mark) => mark.scan === scan));
+
+  for (const change of [...unsavedChanges(), ...state.stroke]) {
+    if (!("scan" in change) || change.scan !== scan) continue;
+    if (change.kind === "clear") isCleared = change.cleared;
+    if (change.kind === "free") for (const slice of change.slices) free[change.free ? "add" : "delete"](slice);
+    if (change.kind === "stroke") lesions.get(change.lesion)?.strokes.push(change);
+    if (change.kind === "verdict") {
+      const { lesion: id, decision, label } = change;
+      const lesion = lesions.get(id) ?? drawn(id, lesions.size + 1, "brush", []);
+      lesions.set(id, { ...lesion, decision, label });
+      if (lesion.origin === "brush" && !decision) lesions.delete(id);
     }
-    unsaved -= 1;
-  });
+    if (change.kind === "box") {
+      const { slice, box, label } = change;
+      const id = boxId(slice, box);
+      lesions.set(id, {
+        ...(lesions.get(id) ?? drawn(id, lesions.size + 1, "box", [[slice, { box, mask: null }]])),
+        label,
+      });
+      if (!change.present) lesions.delete(id);
+    }
+  }
+
+  /** The lesion that stands on each slice that has one. @type {Map<number, Lesion>} */
+  const bySlice = new Map();
+  for (const lesion of [...lesions.values()].filter(isCounted).reverse()) {
+    for (const { fill, runs } of lesion.strokes) if (fill) for (const [slice] of runs) bySlice.set(slice, lesion);
+  }
+  for (const slice of bySlice.keys()) free.delete(slice);
+  isCleared ||= free.size > 0 && free.size === opened?.scans[scan].slices.length;
+  return { lesions: [...lesions.values()], bySlice, free, isCleared: isCleared && !bySlice.size };
 }
 
-// A verdict on a lesion covers each of its slices. Without a decision, the verdict is withdrawn.
-export function decide(row, decision, label = row.label) {
-  const old = new Set(row.parts.map((part) => verdictOn(...part)));
-  const verdicts = row.parts.map(([slice, finding]) => ({ scan: state.scan, slice, finding, decision, label }));
-  state.review.verdicts = [...state.review.verdicts.filter((one) => !old.has(one)), ...(decision ? verdicts : [])];
-  save();
-}
+/** @type {ReturnType<typeof remembered<ReturnType<typeof compute>>>} */
+const latest = remembered();
 
-export function toggleVerdict(row, decision) {
-  if (!row?.parts.length) return;
-  const verdict = verdictOf(row);
-  decide(row, verdict?.decision === decision ? null : decision, verdict?.label ?? row.label);
-}
+/** The open scan's lesions and marks. */
+export const review = () => latest([state.case, state.scan, state.outbox, state.stroke], compute);
 
-export function addBox(box) {
-  state.review.boxes.push({ scan: state.scan, slice: state.slice, box, label: display().types.at(-1) });
-  save();
-}
+export const selectedLesion = () => review().lesions.find((lesion) => lesion.id === state.selected);
 
-export function changeBox(drawn, label) {
-  if (label) drawn.label = label;
-  else state.review.boxes = state.review.boxes.filter((one) => one !== drawn);
-  save();
-}
-
-export function markFree(slices) {
-  state.review.tumor_free.push(...slices.map((slice) => ({ scan: state.scan, slice })));
-  save();
-}
-
-export function toggleFree() {
-  if (standing(state.slice) === "open") return markFree([state.slice]);
-  if (!isMarkedFree(state.slice)) return;
-  state.review.tumor_free = state.review.tumor_free.filter((mark) => !on(state.slice)(mark));
-  save();
-}
-
-export function saveNote() {
-  if (!state.review || $("#note").value === state.review.note) return;
-  state.review.note = $("#note").value;
-  save();
-}
-
-$("#note").onchange = saveNote;
-addEventListener("beforeunload", (event) => {
-  saveNote();
-  if (unsaved) event.preventDefault();
-});
+export const currentName = () =>
+  unsavedChanges().findLast((change) => change.kind === "name")?.name ?? state.case?.name ?? "";

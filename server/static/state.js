@@ -1,57 +1,87 @@
-// What is on screen. Modules change it through `update`, and redraw in `watch`.
+// The one state from which the whole page is drawn. Modules change it through `update`, and keep no copy of it.
 
-export const state = {
-  case: null, // as the API gives it
-  displays: [], // how to show each scan; null for one that could not be read
-  review: null, // the open case's review, changed in place
+/** What belongs to the open scan, and starts afresh with another. */
+export const freshScan = () => ({
   scan: 0,
-  slice: 0,
-  row: 0, // the selected row of the lesion list
-  viewed: new Set(), // the slices of this scan that have been on screen
-  tool: "window",
-  layers: { box: true, outline: true, heat: false },
+  cursor: /** @type {Voxel} */ ([0, 0, 0]), // where the three planes cross
+  pane: 0, // the plane that keys and verdicts act on, by the axis that it lies across
+  views: [0, 1, 2].map(() => ({ zoom: 1, pan: /** @type {Point} */ ([0, 0]) })),
   window: 1,
   level: 0,
-  zoom: 1,
-  pan: [0, 0],
-  draft: null, // a box being drawn, in the view's pixels
+  selected: "", // a lesion's id
+  slices: /** @type {ArrayLike<number>[]} */ ([]), // the pixels that have arrived
+  arrived: 0, // how many slices that is
+  heat: /** @type {Map<number, ImageBitmap | null>} */ (new Map()),
+  viewed: /** @type {Set<number>} */ (new Set()), // the slices that have been on screen
+  rulers: /** @type {Span[]} */ ([]),
+  draft: /** @type {Span | null} */ (null), // the box being drawn
+  stroke: /** @type {Change[]} */ ([]), // what the brush has done since it was pressed down
+  hover: /** @type {{axis: number, at: Point} | null} */ (null),
+});
+
+/** What belongs to the open case. */
+export const freshCase = () => ({
+  ...freshScan(),
+  case: /** @type {Case | null} */ (null), // as the server last gave it
+  displays: /** @type {(Display | null)[]} */ ([]),
+  tool: /** @type {Tool} */ ("browse"),
+  undo: /** @type {{scan: number, cursor: Voxel, selected: string, changes: Change[]}[]} */ ([]),
+  typedName: /** @type {string | null} */ (null),
+  form: { name: "", series: "", frame: "" }, // for the next upload
+  isListOpen: false, // in a narrow window
+  dialog: /** @type {Dialog | null} */ (null),
+  message: "",
+});
+
+export const state = {
+  ...freshCase(),
+  caseId: "", // from the address
+  askToken: /** @type {((token: string) => void) | null} */ (null), // takes the token while one is asked for
+  limits: /** @type {Limits | null} */ (null),
+  list: /** @type {{total: number, cases: CaseSummary[]} | null} */ (null),
+  listLength: 100,
+  search: "",
+  uploads: /** @type {Upload[]} */ ([]),
+  fileNames: /** @type {Map<string, string[]>} */ (new Map()), // by case; the server keeps none
+  outbox: /** @type {Unsaved[]} */ ([]),
+  lastSaved: /** @type {Case | null} */ (null),
+  saveError: "", // why saving has to be tried again
+  busy: "", // the file that is being made
+  layers: { outline: true, box: false, heat: false },
+  isOnePlane: false,
+  brush: 24, // its width, in the pixels of a plane's view
+  paneSizes: /** @type {Point[]} */ ([]),
 };
 
-const watchers = [];
+let draw = () => {};
+let isDrawDue = false;
 
-export function watch(keys, redraw) {
-  watchers.push({ keys, redraw });
+/** @param {() => void} drawPage */
+export function drawWith(drawPage) {
+  draw = drawPage;
 }
 
+/** @param {Partial<typeof state>} [changes] */
 export function update(changes) {
   Object.assign(state, changes);
-  for (const { keys, redraw } of watchers) if (keys.some((key) => key in changes)) redraw();
+  if (isDrawDue) return;
+  isDrawDue = true;
+  queueMicrotask(() => {
+    isDrawDue = false;
+    draw();
+  });
 }
 
-export const scan = () => state.case?.scans[state.scan];
-export const display = () => state.displays[state.scan];
-export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const MESSAGE_MS = 8000;
+let messageTimer = 0;
 
-export function defaultView(shown = display()) {
-  const [black, white] = shown?.range ?? [0, 1];
-  return { window: white - black, level: (black + white) / 2, zoom: 1, pan: [0, 0] };
+/** @param {string} message */
+export function say(message) {
+  update({ message });
+  clearTimeout(messageTimer);
+  messageTimer = setTimeout(() => update({ message: "" }), MESSAGE_MS);
 }
 
-// Opens a scan at its largest lesion, or else in the middle.
-export function openScan(number, others = {}) {
-  const { displays, case: opened } = { ...state, ...others };
-  const slice = displays[number]?.rows[0]?.key_slice ?? opened.scans[number].slices.length >> 1;
-  update({ ...others, ...defaultView(displays[number]), scan: number, slice, row: 0, viewed: new Set(), draft: null });
-}
-
-export function goToSlice(wanted) {
-  const slice = clamp(wanted, 0, scan().slices.length - 1);
-  if (slice === state.slice) return;
-  const holds = (row) => row?.parts.some(([index]) => index === slice);
-  const found = holds(display().rows[state.row]) ? -1 : display().rows.findIndex(holds);
-  update(found < 0 ? { slice } : { slice, row: found });
-}
-
-export function goToRow(row) {
-  if (display().rows[row]) update({ row, slice: display().rows[row].key_slice });
-}
+/** The open scan's display. Ask only while `hasPixels()`. */
+export const display = () => /** @type {Display} */ (state.displays[state.scan]);
+export const hasPixels = () => Boolean(state.displays[state.scan]);

@@ -1,51 +1,32 @@
 // The list of cases, in the server's order: doubtful ones first, reviewed ones last.
 import { json } from "./api.js";
-import { $, element, labelWords, refill, sentence } from "./dom.js";
+import { state, update } from "./state.js";
 
-const PAGE = 100;
-let wanted = PAGE;
-let cases = [];
+const [BUSY_MS, IDLE_MS] = [1000, 15_000];
 let latest = 0;
+let timer = 0;
 
-const openId = () => location.hash.slice(1);
-const when = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
-
-function item(one) {
-  const tier = one.reviewed ? "reviewed" : one.status === "reading" ? "" : (one.confidence ?? "low");
-  const answer = one.status === "reading" ? "being read" : one.label ? labelWords(one.label) : "not read";
-  const link = element(
-    "a",
-    { id: `case-${one.id}`, href: `#${one.id}`, ariaCurrent: one.id === openId() },
-    element("div", { className: "heading" },
-      element("bdi", {}, one.name),
-      tier && element("span", { className: `tier ${tier}` }, one.reviewed || one.confidence ? tier : "check")),
-    element("div", { className: "heading small" },
-      element("span", { className: "muted" }, sentence(answer)),
-      element("time", { className: "muted", dateTime: one.created }, when.format(new Date(one.created)))),
-  );
-  return element("li", {}, link);
-}
-
-export async function refreshWorklist() {
+/** Fetch the list, now and then again. It stays as it is while the server cannot be reached. */
+export async function refreshList() {
   const turn = ++latest;
-  const list = await json(`cases?limit=${wanted}`);
+  clearTimeout(timer);
+  const query = new URLSearchParams({ limit: `${state.listLength}`, search: state.search });
+  const list = await json(`cases?${query}`).catch(() => state.list);
   if (turn !== latest) return;
-  cases = list.cases;
-  refill($("#worklist"), cases.map(item));
-  $("#case-count").textContent = list.total ? `(${list.total})` : "";
-  $("#no-cases").hidden = list.total > 0;
-  $("#more-cases").hidden = cases.length >= list.total;
-  if (cases.some((one) => one.status === "reading")) setTimeout(() => turn === latest && refreshWorklist(), 2000);
+  update({ list });
+  timer = setTimeout(refreshList, state.list?.cases.some((one) => one.status === "reading") ? BUSY_MS : IDLE_MS);
 }
 
-// From a case just reviewed, which has sunk down the list, the next is the first that is still to do.
+/** @param {Partial<typeof state>} changes to `search` or `listLength` */
+export function changeList(changes) {
+  update(changes);
+  refreshList();
+}
+
+/** From a case just reviewed, which has sunk down the list, the next is the first still to do. @param {1 | -1} step */
 export function stepCase(step) {
-  const position = cases.findIndex((one) => one.id === openId());
+  const cases = state.list?.cases ?? [];
+  const position = cases.findIndex((one) => one.id === state.caseId);
   const next = step > 0 && cases[position]?.reviewed && !cases[0].reviewed ? cases[0] : cases[position + step];
   if (next) location.hash = next.id;
 }
-
-$("#more-cases").onclick = () => {
-  wanted += PAGE;
-  refreshWorklist();
-};

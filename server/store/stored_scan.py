@@ -1,15 +1,22 @@
 """All that is kept of a scan besides its pixels. Nothing is copied that is not named here."""
 
-from typing import Any
+import hmac
+from collections.abc import Iterable
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
+from tumordet.core.messages import Message
+from tumordet.core.messages.common import Common
+from tumordet.datasets.native import DicomSource
 from tumordet.datasets.scan import Geometry, Orientation, Scan
-from tumordet.reporting.masks import GRID_FIELDS
-from tumordet.server.intake.anonymous import safe_others, without_quotes
+from tumordet.server.store.grids import NiftiGrid
 
 Vector = tuple[float, float, float]
+
+# Few enough that one tag fits a great many patient IDs, so that it identifies nobody even to someone with the store's
+# key. Two patients share a tag one time in 4096.
+TAG_DIGITS = 3
 
 
 class StoredGeometry(BaseModel):
@@ -17,63 +24,78 @@ class StoredGeometry(BaseModel):
     down: Vector
     across: Vector
     step: float | None
-
-
-class Grid(BaseModel):
-    """The numbers of a NIfTI header that a mask needs in order to lie on its scan."""
-
-    shape: list[int]
-    axes: tuple[int, int, int]
-    fields: dict[str, Any]
+    oriented: bool = True
 
 
 class StoredScan(BaseModel):
     source: str
+    file: int | None = None  # its file's place in the upload, from 1
     error: str | None = None
     slices: int = 0
     spacing: tuple[float, float] | None = None
     geometry: StoredGeometry | None = None
-    turn: Orientation = Orientation()
+    orientation: Orientation = Field(Orientation(), validation_alias=AliasChoices("orientation", "turn"))  # format 1
     other_sequence: str | None = None
     notes: tuple[str, ...] = ()
     not_assessed: tuple[str, ...] = ()
     has_gaps: bool = False
-    grid: Grid | None = None
+    doubts: tuple[str, ...] = ()
+    not_mri: str | None = None
+    patient_tag: str | None = None  # scans with different tags are of different patients
+    grid: NiftiGrid | None = None
 
     @classmethod
-    def of(cls, scan: Scan, source: str) -> StoredScan:
+    def of(cls, scan: Scan, source: str, file: int | None, tag_key: bytes) -> StoredScan:
         geometry = scan.geometry and {key: np.asarray(value).tolist() for key, value in vars(scan.geometry).items()}
         return cls(
             source=source,
+            file=file,
             slices=len(scan),
             spacing=scan.spacing,
             geometry=StoredGeometry(**geometry) if geometry else None,
-            turn=scan.orientation,
+            orientation=scan.orientation,
             other_sequence=scan.other_sequence,
-            notes=tuple(map(without_quotes, scan.notes)),
-            not_assessed=safe_others(scan.not_assessed),
+            notes=_anonymous(scan.notes),
+            not_assessed=_anonymous(scan.not_assessed),
             has_gaps=scan.has_gaps,
-            grid=_grid(scan.native) if hasattr(scan.native, "on_grid") else None,
+            doubts=_anonymous(scan.doubts),
+            not_mri=str(scan.not_mri.anonymous()) if scan.not_mri else None,
+            patient_tag=_patient_tag(scan, tag_key),
+            grid=NiftiGrid.of(scan),
         )
 
     def restore(self, pixels: np.ndarray) -> Scan:
         kept, geometry = self.geometry, None
         if kept:
-            vectors = (np.array(kept.origins), np.array(kept.down), np.array(kept.across))
-            geometry = Geometry(*vectors, kept.step)
+            geometry = Geometry(
+                np.array(kept.origins), np.array(kept.down), np.array(kept.across), kept.step, kept.oriented
+            )
         return Scan(
             self.source,
             pixels,
-            self.spacing,
-            geometry,
-            self.turn,
-            self.other_sequence,
-            self.notes,
-            self.not_assessed,
-            self.has_gaps,
+            spacing=self.spacing,
+            geometry=geometry,
+            orientation=self.orientation,
+            other_sequence=self.other_sequence,
+            notes=_verbatim(self.notes),
+            not_assessed=_verbatim(self.not_assessed),
+            has_gaps=self.has_gaps,
+            doubts=_verbatim(self.doubts),
+            not_mri=Common.VERBATIM(text=self.not_mri) if self.not_mri else None,
         )
 
 
-def _grid(native: Any) -> Grid:
-    fields = {name: np.nan_to_num(native.image.header[name]).tolist() for name in GRID_FIELDS}
-    return Grid(shape=native.image.shape, axes=native.axes, fields=fields)
+def _patient_tag(scan: Scan, key: bytes) -> str | None:
+    """A few digits of a keyed hash of the DICOM patient ID; None where the scan has none."""
+    header = scan.native.datasets[0] if isinstance(scan.native, DicomSource) else {}
+    patient_id = str(header.get("PatientID") or "").strip().casefold().encode(errors="replace")
+    return hmac.digest(key, patient_id, "sha256").hex()[:TAG_DIGITS] if patient_id else None
+
+
+def _anonymous(messages: Iterable[Message]) -> tuple[str, ...]:
+    """In words, without their private parts. Those that then read the same are kept once."""
+    return tuple(dict.fromkeys(str(message.anonymous()) for message in messages))
+
+
+def _verbatim(texts: Iterable[str]) -> tuple[Message, ...]:
+    return tuple(Common.VERBATIM(text=text) for text in texts)

@@ -59,9 +59,9 @@ def test_series_and_frame_choose(client, tmp_path):
     volume, _ = scans.phantom()
     files = scans.write_dicom(tmp_path / "a", volume) + scans.write_dicom(tmp_path / "b", volume[:2], number=7)
     assert len(new_case(client, *files, series="7")["scans"][0]["slices"]) == 2
-    frames = np.stack([scans.phantom(lesion_slices=())[0].T, volume.T], axis=-1)
+    frames = np.stack([scans.whole_head(16).T, scans.whole_head(16, lesion=(8, 36, 30, 6)).T], axis=-1)
     nibabel.Nifti1Image(frames, np.diag([1, 1, 4, 1])).to_filename(both := tmp_path / "both.nii")
-    assert "choose one with the frame field" in send(client, both).json()["detail"]
+    assert "choose one with the frame option" in send(client, both).json()["detail"]
     assert [new_case(client, both, frame=frame)["label"] for frame in "01"] == ["no_tumor", "glioma"]
 
 
@@ -94,6 +94,42 @@ def test_a_bad_file_among_good_ones_is_listed_and_puts_the_case_first(client):
     assert client.get("/api/cases").json()["cases"][0]["id"] == case["id"]
     assert client.get(f"/api/cases/{case['id']}/report.pdf").content.startswith(b"%PDF")
     assert client.get(f"/api/cases/{case['id']}/scans/1/mask").status_code == 404
+
+
+def test_scans_stand_in_the_order_of_their_files_and_a_refusal_says_which_failed(client):
+    case = new_case(client, ("z.png", png(lesions=())), ("b/m.png", b"bad"), ("a.png", png()))
+    assert [scan["label"] for scan in case["scans"]] == ["no_tumor", None, "glioma"]
+    assert (case["files"], case["most_serious"]) == ([1, 2, 3], 2)
+    pixels = client.get(f"/api/cases/{case['id']}/scans/2/slices/0/voxels").content
+    assert np.array_equal(np.frombuffer(pixels, np.uint8).reshape(96, 80), head()[0])
+    failures = send(client, ("notes.txt", b"words"), ("a.png", b"")).json()["failures"]
+    assert failures == [{"source": "file 2", "file": 2, "error": "the file is empty"}]
+
+
+def test_a_damaged_member_of_a_zip_fails_alone(client, tmp_path):
+    damaged = bytearray(scans.write_zip(tmp_path / "a.zip", {"a.png": png(), "b.png": png(seed=1)}).read_bytes())
+    damaged[100] ^= 0xFF
+    found = [(scan["source"], scan["label"]) for scan in new_case(client, ("a.zip", bytes(damaged)))["scans"]]
+    assert found == [("file 1", None), ("file 1 (2)", "glioma")]
+
+
+def test_zips_that_together_unpack_to_too_much_are_refused(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("tumordet.server.intake.scans.MAX_UNPACKED_BYTES", 1.5 * len(png()))
+    archive = scans.write_zip(tmp_path / "a.zip", {"a.png": png()})
+    assert (send(client, archive).status_code, send(client, archive, archive).status_code) == (201, 413)
+
+
+@pytest.mark.parametrize("ending", [".nrrd", ".mha", ".mhd"])
+def test_nrrd_and_metaimage_are_read_as_outside_the_server(client, tmp_path, ending):
+    import SimpleITK
+
+    image = SimpleITK.ReadImage(scans.write_nifti(tmp_path / "a.nii", scans.phantom()[0]))
+    (folder := tmp_path / "given").mkdir()
+    SimpleITK.WriteImage(image, path := folder / f"head{ending}")
+    case = new_case(client, *sorted(folder.iterdir()))
+    assert [scan["source"] for scan in case["scans"]] == ["file 1"]
+    assert case["scans"][0]["lesions"] == fake_detector().predict(path).model_dump(mode="json")["lesions"] != []
+    assert client.get(f"/api/cases/{case['id']}/scans/0/mask").headers["content-type"] == "application/gzip"
 
 
 def test_malformed_forms_are_refused(client):

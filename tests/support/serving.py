@@ -9,7 +9,9 @@ from types import SimpleNamespace
 import cv2
 from fastapi.testclient import TestClient
 
+from support import scans
 from support.fakes import fake_detector, head
+from support.visits import head_scan
 from tumordet.server.app import open_app
 from tumordet.server.limits import Limits
 
@@ -28,9 +30,9 @@ def faked(name):
 
 
 @contextmanager
-def api(store, detector=None, token=None, **limits):
+def api(store, detector=None, token=None, archive=None, archive_pixels=False, **limits):
     with (
-        open_app(detector or fake_detector(), store, token, Limits(**limits)) as app,
+        open_app(detector or fake_detector(), store, token, Limits(**limits), archive, archive_pixels) as app,
         TestClient(app, base_url="http://127.0.0.1:8000") as client,
     ):
         yield client
@@ -54,6 +56,19 @@ def new_case(client, *files, **fields):
 
 def review(client, case, **parts):
     return client.put(f"/api/cases/{case['id']}/review", json=parts)
+
+
+def change(client, case, *changes):
+    return client.patch(f"/api/cases/{case['id']}/review", json=changes)
+
+
+def visit_pixels(radius, person=0):
+    """A synthetic head with one lesion, in voxels of 2 mm a side."""
+    return head_scan([((20, -15, 5), radius)], person=person, steps=(2.0, 2.0, 2.0)).pixels
+
+
+def visit_file(radius):
+    return "head.nii", scans.nifti_image(visit_pixels(radius), spacing=(2, 2), step=2).to_bytes()
 
 
 def every_byte(folder):

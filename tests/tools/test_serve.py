@@ -3,8 +3,8 @@ import socket
 import pytest
 
 from tumordet.core.errors import UsageError
-from tumordet.server.guard import is_loopback
-from tumordet.tools.serve import TOKEN_VARIABLE, access_token, command
+from tumordet.server.routes.guard import is_loopback
+from tumordet.tools.serve import TOKEN_VARIABLE, access_token, archive_url, command
 
 
 def test_off_loopback_there_is_always_a_token(monkeypatch):
@@ -21,6 +21,12 @@ def test_the_users_own_token_holds_on_loopback_too_but_not_a_short_one(monkeypat
     monkeypatch.setenv(TOKEN_VARIABLE, "short")
     with pytest.raises(UsageError, match="at least 16"):
         access_token(on_loopback=False)
+
+
+@pytest.mark.parametrize(("given", "pixels"), [("folder", False), ("https://127.0.0.1/cases", False), (None, True)])
+def test_an_archive_must_be_a_bucket(given, pixels):
+    with pytest.raises(UsageError, match="--archive"):
+        archive_url(given, pixels)
 
 
 def test_a_port_in_use_is_a_usage_error_and_makes_no_store(tmp_path):

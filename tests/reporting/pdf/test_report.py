@@ -71,3 +71,19 @@ def test_the_servers_report_has_the_review(tmp_path):
         words = words_of(client.get(f"/api/cases/{case['id']}/report.pdf").content)
     expected = ["Ward 3", "changed to meningioma", "box of 20 by 11 pixels", "Reviewed by a reader.", "Dural tail."]
     assert [one for one in expected if one not in words] == []
+
+
+def test_the_readers_answer_leads_the_report_and_the_models_stands_below(tmp_path):
+    with api(tmp_path / "store") as client:
+        case = new_case(client)
+        review(client, case, verdicts=[{"finding": 0, "decision": "reject"}])
+        words = words_of(client.get(f"/api/cases/{case['id']}/report.pdf").content)
+    assert words.index("The reader's answer") < words.index("No tumour found") < words.index("answer was: Tumour")
+
+
+def test_a_long_chinese_note_is_whole_follows_the_answer_and_stores_each_glyph_once():
+    sentence = "右额叶见类圆形占位性病变。"
+    content = report_of(read_scan(head()[0]), "", sentence * 300)
+    words = words_of(content).replace(" ", "")
+    assert words.count("额") == 300 and words.index("glioma") < words.index("额")
+    assert 1 <= content.count(b"/Subtype /Form") <= len(sentence)

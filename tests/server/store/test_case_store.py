@@ -1,16 +1,24 @@
 import errno
+import json
 import os
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from support import scans
 from support.fakes import head
+from support.phantoms import axial_scan
 from support.serving import api, every_byte, new_case, review, send
 from tumordet.core.errors import InputError
+from tumordet.core.messages.common import Common
+from tumordet.datasets.scan import Orientation
+from tumordet.server.store.stored_scan import StoredScan
 
 FORMAT_1 = Path(__file__).with_name("store_format_1")
 
@@ -18,7 +26,7 @@ FORMAT_1 = Path(__file__).with_name("store_format_1")
 def refusal(store):
     with pytest.raises(InputError) as caught, api(store):
         pass
-    return caught.value.cause
+    return str(caught.value.cause)
 
 
 def test_a_synthetic_store_of_format_1_opens(store):
@@ -35,6 +43,52 @@ def test_a_synthetic_store_of_format_1_opens(store):
             assert client.get(f"/api/cases/{volume['id']}/{part}").status_code == 200
         assert client.get("/api/reviews.zip").status_code == 200
         assert [entry["action"] for entry in client.get("/api/audit").json()][:3] == ["upload", "upload", "review"]
+
+
+def test_a_store_of_format_1_is_carried_forward_whole_and_lists_the_readers_answer(store):
+    shutil.copytree(FORMAT_1, store)
+    with closing(sqlite3.connect(store / "cases.sqlite")) as database, database:
+        rejected = {"revision": 2, "note": "Größe", "verdicts": [{"finding": 0, "decision": "reject"}]}
+        database.execute("UPDATE cases SET review = ? WHERE name = 'Synthetic picture'", [json.dumps(rejected)])
+        flipped = "json_set(inputs, '$[0].turn.flip_rows', json('true'))"
+        database.execute(f"UPDATE cases SET inputs = {flipped} WHERE name = 'Synthetic picture'")
+        kept = "SELECT id, name, created, status, confidence, urgency, model, review, inputs, scans FROM cases"
+        before, log = database.execute(kept).fetchall(), database.execute("SELECT * FROM audit").fetchall()
+    for _ in range(2):
+        with api(store) as client:
+            volume, picture = client.get("/api/cases").json()["cases"]
+            assert (picture["label"], picture["model_label"], picture["reviewed"]) == ("no_tumor", "glioma", True)
+            assert volume["label"] == volume["model_label"] == "glioma"
+            assert client.app.state.service.store.scan(picture["id"], 0).orientation.flip_rows
+    with closing(sqlite3.connect(store / "cases.sqlite")) as database:
+        assert (database.execute(kept).fetchall(), database.execute("SELECT * FROM audit").fetchall()) == (before, log)
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+
+
+def test_a_stored_scan_keeps_every_field_that_bears_on_its_answer():
+    said = Common.VERBATIM(text="words")
+    scan = axial_scan(3, other_sequence="T2", has_gaps=True, orientation=Orientation(True, True, True))
+    scan = replace(scan, geometry=replace(scan.geometry, oriented=False), not_mri=said)
+    scan = replace(scan, notes=(said,), not_assessed=(said,), doubts=(said,))
+    stored = StoredScan.model_validate_json(StoredScan.of(scan, scan.source, 1, b"key").model_dump_json())
+    restored = stored.restore(scan.pixels)
+    for whole, again in ((scan, restored), (scan.geometry, restored.geometry)):
+        for field in fields(whole):
+            if field.name not in ("geometry", "patient", "native"):
+                assert getattr(whole, field.name) is not field.default, f"give {field.name} a value in this test"
+                assert np.array_equal(getattr(again, field.name), getattr(whole, field.name)), field.name
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="open files are read from /proc")
+def test_no_pixel_file_stays_mapped_or_open_since_windows_could_not_delete_it(client, store, tmp_path):
+    case = new_case(client, scans.write_nifti(tmp_path / "a.nii", scans.phantom()[0]))
+    held = client.app.state.service.store.scan(case["id"], 0)
+    for part in ("display", "scans/0/mask", "scans/0/slices/2/pixels", "scans/0/slices/2/voxels?count=9"):
+        assert client.get(f"/api/cases/{case['id']}/{part}").is_success
+    opened = Path("/proc/self/maps").read_text() + str([os.path.realpath(fd) for fd in Path("/proc/self/fd").iterdir()])
+    assert str(store / "cases.sqlite") in opened and str(store / "pixels") not in opened
+    assert client.delete(f"/api/cases/{case['id']}").status_code == 204
+    assert np.array_equal(held.pixels, scans.phantom()[0])
 
 
 def test_the_audit_log_records_each_act_and_cannot_be_changed(store):
@@ -95,8 +149,8 @@ def test_a_store_that_cannot_be_used_is_refused_and_left_alone(store, tmp_path):
     with api(store):
         assert refusal(store) == "in use by another server"
     with closing(sqlite3.connect(store / "cases.sqlite")) as database:
-        database.execute("PRAGMA user_version = 2")
-    assert "format 2" in refusal(store)
+        database.execute("PRAGMA user_version = 3")
+    assert "format 3" in refusal(store)
     for content in (b"not a database" * 20, b""):
         (store / "cases.sqlite").write_bytes(content)
         assert "damaged" in refusal(store)
