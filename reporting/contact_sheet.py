@@ -74,7 +74,7 @@ def draw_overview(scan: Scan, result: ScanResult) -> np.ndarray:
         for lesion in result.lesions
     }
     for lesion in result.lesions[:CUT_LESIONS]:
-        point = point_inside(scan, labels, lesion.number, lesion.key_slice)
+        point = point_inside(scan, result, lesion)
         for plane in PLANES:
             cut = Cut.through(scan, plane, point, TILE_SIDE)
             title = f"lesion {lesion.number}" + (f", {plane}" if scan.geometry.oriented else "")

@@ -23,10 +23,10 @@ GRID_FIELDS = (
 )
 
 
-def covered(result: SliceResult) -> np.ndarray:
-    """(rows, columns) of bool: the union of a slice's findings, with the box of any that has no outline."""
+def covered(result: SliceResult, findings: list[Finding] | None = None) -> np.ndarray:
+    """(rows, columns) of bool: the union of these findings, or else of the slice's own. A bare box is filled."""
     union = np.zeros((result.width, result.height), np.uint8)  # decoded masks are column-major
-    for finding in result.findings:
+    for finding in result.findings if findings is None else findings:
         union |= _pixels_of(finding, result).T.view(np.uint8)
     return cv2.transpose(union).view(bool)
 

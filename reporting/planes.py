@@ -5,7 +5,9 @@ import numpy as np
 
 from tumordet.core.boxes import box_of
 from tumordet.datasets.scan import Scan
+from tumordet.detector.results import Lesion, ScanResult
 from tumordet.reporting.lettering import INK, WHITE, Colour, draw_tag, tag_size
+from tumordet.reporting.masks import covered
 from tumordet.reporting.overlay import draw_marks, draw_outline, text_size
 from tumordet.reporting.reslicing import Cut, Voxels, geometry_of, transformed, voxel_centres
 from tumordet.reporting.view import edge_letters, grey_picture, window_of
@@ -40,11 +42,12 @@ def draw_cut(
     return picture
 
 
-def point_inside(scan: Scan, labels: np.ndarray, number: int, index: int) -> np.ndarray:
-    """The centre of the voxel of a lesion, in one of its slices, that is nearest to the lesion's middle there.
+def point_inside(scan: Scan, result: ScanResult, lesion: Lesion) -> np.ndarray:
+    """The centre of the voxel of a lesion's key slice that is nearest to the lesion's middle there.
 
     The middle itself can lie outside a ring or a crescent.
     """
-    rows, columns = np.nonzero(labels[index] == number)
-    points = voxel_centres(geometry_of(scan), np.full(len(rows), index), rows, columns)
+    key = result.slices[lesion.key_slice]
+    rows, columns = np.nonzero(covered(key, [finding for finding in key.findings if finding.lesion == lesion.number]))
+    points = voxel_centres(geometry_of(scan), np.full(len(rows), key.index), rows, columns)
     return points[np.linalg.norm(points - points.mean(0), axis=1).argmin()]

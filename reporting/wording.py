@@ -55,15 +55,15 @@ def tier_words(result: ScanResult | SliceResult) -> str:
     return TIERS[result.confidence].replace("confidence", f"confidence ({percent(probability)})")
 
 
-def lowered_because(result: ScanResult, confidence: Confidence, probability: float, slices: Iterable[int]) -> str:
-    """Why a lesion or finding in these slices has a lower tier than its probability alone gives; empty if it has not.
+def percent_with_reason(probability: float, confidence: Confidence, slices: Iterable[SliceResult]) -> str:
+    """The percent to show beside the tier of something found in these slices.
 
-    Whatever shows a tier beside a percent shows this too, or "low, 81%" would read as a contradiction.
+    Where the tier is lower than the percent alone gives, the reason follows: "low, 81%" would contradict itself.
     """
     if confidence_of(probability) == confidence:
-        return ""
-    notes = Counter(note for index in slices if (note := result.slices[index].note))
-    return notes.most_common(1)[0][0] if notes else "see the notes on this scan"
+        return percent(probability)
+    notes = Counter(one.note for one in slices if one.note)
+    return f"{percent(probability)} (but {notes.most_common(1)[0][0] if notes else 'see the notes'})"
 
 
 def finding_words(finding: Finding) -> str:

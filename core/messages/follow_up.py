@@ -9,6 +9,7 @@ class Refusal(Wording):
         "the {visit} scan is not a volume whose size and place in the patient can be trusted, and a comparison needs "
         "both; give the DICOM series, or a file that keeps its geometry"
     )
+    UNTRUE_GEOMETRY = "the {visit} scan cannot be compared, since its geometry cannot be trusted. {why}"
     NO_OUTLINES = "the {visit} scan's tumour has no outline, so it cannot be measured; use a model that draws outlines"
     OTHER_SEQUENCES = (
         "the earlier scan is {earlier} and the later is {later}; a tumour's size differs between sequences, "
@@ -34,6 +35,7 @@ class Caveat(Wording):
     )
     INDETERMINATE = "The {visit} scan's answer is indeterminate, and needs expert review."
     OF_SCAN = "In the {visit} scan: {note}"
+    OF_BOTH = "In both scans: {note}"
 
 
 class Remark(Wording):

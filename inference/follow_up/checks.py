@@ -5,6 +5,7 @@ from typing import Any
 
 from tumordet.core.errors import InputError
 from tumordet.core.messages.follow_up import Refusal
+from tumordet.core.messages.scans import UntrueGeometry
 from tumordet.datasets.native import DicomSource
 from tumordet.datasets.scan import Scan
 from tumordet.detector.results import ScanResult
@@ -24,6 +25,8 @@ def check_scans(earlier: Scan, later: Scan, *, ignore_headers: bool) -> None:
     for visit, scan in (("earlier", earlier), ("later", later)):
         if scan.not_mri:
             raise InputError(scan.source, Refusal.NOT_READ(visit=visit))
+        if why := next((note for note in scan.notes if isinstance(note.kind, UntrueGeometry)), None):
+            raise InputError(scan.source, Refusal.UNTRUE_GEOMETRY(visit=visit, why=why))
         if not (scan.geometry and scan.geometry.oriented and scan.geometry.step):
             raise InputError(scan.source, Refusal.NO_GEOMETRY(visit=visit))
     if not ignore_headers:

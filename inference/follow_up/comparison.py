@@ -83,7 +83,7 @@ def _change(group: Group, earlier: Visit, later: Visit, planes: Planes, floor: N
 
     # The smaller visit's lesion tends to lie within the other's, so a cut through it shows both.
     visit, shown, _ = min([members[0], members[len(before) % len(members)]], key=lambda member: member[1].volume_ml)
-    point = point_inside(visit.scan, visit.labels, shown.number, visit.lesion(shown.number).key_slice)
+    point = point_inside(visit.scan, visit.result, visit.lesion(shown.number))
     x, y, z = (point if visit is earlier else transformed(later.to_other, point)).round(2).tolist()
     return LesionChange(
         **_sums(before, after, floor, is_comparable=not any(obstacles)),
@@ -168,7 +168,8 @@ def _notes(earlier: Visit, later: Visit, alignment: Alignment) -> list[Message]:
     notes = [Caveat.NO_DETAIL()] if alignment.detail_agreement is None else []
     if max(earlier.step, later.step) > THICKER_FROM * min(earlier.step, later.step):
         notes.append(Caveat.OTHER_THICKNESS(earlier=earlier.step, later=later.step))
+    shared = [note for note in earlier.result.notes if note in later.result.notes]
     for visit in (earlier, later):
         notes += [Caveat.INDETERMINATE(visit=visit.name)] if visit.result.label == INDETERMINATE else []
-        notes += [Caveat.OF_SCAN(visit=visit.name, note=note) for note in visit.result.notes]
-    return notes
+        notes += [Caveat.OF_SCAN(visit=visit.name, note=note) for note in visit.result.notes if note not in shared]
+    return notes + [Caveat.OF_BOTH(note=note) for note in shared]

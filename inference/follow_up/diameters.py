@@ -12,6 +12,7 @@ from tumordet.reporting.reslicing import Voxels, normal_of, own_axes, transforme
 
 THICK_FROM_MM = 2.0  # thicker slices are measured as acquired, since other planes through them are blurred
 SAMPLES_ACROSS = 120  # a lesion
+FINEST_MM = 0.2
 MOST_PLANES = 60
 
 
@@ -46,7 +47,7 @@ def perpendicular_diameters(visit: Visit, number: int, planes: Planes) -> tuple[
     places = (visit.points[number] - planes.origin) @ planes.axes.T
     margin = np.abs(planes.axes @ np.transpose([geometry.down, geometry.across, normal_of(geometry) * visit.step]))
     least, greatest = places.min(0) - margin.sum(1), places.max(0) + margin.sum(1)
-    pixel_mm = (greatest - least)[1:].max() / SAMPLES_ACROSS
+    pixel_mm = max((greatest - least)[1:].max() / SAMPLES_ACROSS, FINEST_MM)
     across = np.stack(np.meshgrid(*(np.arange(least[axis], greatest[axis], pixel_mm) for axis in (1, 2))), -1)
     flat = planes.origin + across @ planes.axes[1:]
     mask = (visit.labels == number).view(np.uint8)

@@ -6,10 +6,8 @@ from scipy.spatial import KDTree
 
 from tumordet.core.messages import Message
 from tumordet.core.messages.follow_up import Remark
-from tumordet.detector.all_clear import doubts_about
 from tumordet.detector.results import INDETERMINATE
 from tumordet.inference.follow_up.visits import Visit
-from tumordet.reporting.masks import covered
 from tumordet.reporting.reslicing import Voxels, normal_of, transformed
 
 LINKED_FROM = 0.2  # the share of either lesion that lies in the other
@@ -26,10 +24,13 @@ def match_lesions(earlier: Visit, later: Visit) -> list[Group]:
     before, after = list(earlier.points), list(later.points)
     links = (_shares(earlier, later) >= LINKED_FROM) | (_shares(later, earlier).T >= LINKED_FROM)
     reach, near = NEAR_MM + max(earlier.step, later.step) / 2, []
+    trees = {row: KDTree(earlier.points[before[row]]) for row in np.flatnonzero(~links.any(1))}
     for column in np.flatnonzero(~links.any(0)):
-        tree = KDTree(transformed(later.to_other, later.points[after[column]]))
-        for row in np.flatnonzero(~links.any(1)):
-            near.append((tree.query(earlier.points[before[row]], distance_upper_bound=reach)[0].min(), row, column))
+        points = transformed(later.to_other, later.points[after[column]])
+        least, greatest = points.min(0) - reach, points.max(0) + reach
+        for row, tree in trees.items():
+            if (tree.maxes > least).all() and (tree.mins < greatest).all():
+                near.append((tree.query(points, distance_upper_bound=reach)[0].min(), row, column))
     for distance, row, column in sorted(near):
         if distance < reach and not links[row].any() and not links[:, column].any():
             links[row, column] = True
@@ -53,7 +54,7 @@ def _shares(visit: Visit, other: Visit) -> np.ndarray:
     shares = np.zeros((len(visit.points), len(other.points)))
     for row, number in enumerate(visit.points):
         found = _in_other(visit, number, other).nearest(other.labels)
-        shares[row] = [np.mean(found == candidate) for candidate in other.points]
+        shares[row] = np.bincount(found, minlength=max(other.points, default=0) + 1)[list(other.points)] / len(found)
     return shares
 
 
@@ -69,16 +70,13 @@ def out_of_view(visit: Visit, number: int, other: Visit) -> Message | None:
 def doubt_about_absence(visit: Visit, number: int, other: Visit) -> Message | None:
     """Why the other scan, which has no lesion at this one's place, does not show that none was there."""
     voxels, result = _in_other(visit, number, other), other.result
-    faint = np.zeros(other.labels.shape, bool)
-    for one in result.slices:
-        if one.set_aside:
-            faint[one.index] = covered(one.model_copy(update={"findings": one.set_aside}))
-    if voxels.nearest(faint).any():
+    if voxels.nearest(other.set_aside).any():
         return Remark.SET_ASIDE(visit=other.name)
 
     unsure = np.array([one.label == INDETERMINATE and not (one.findings or one.set_aside) for one in result.slices])
-    unsure_there = voxels.nearest(np.broadcast_to(unsure[:, None, None], faint.shape)).mean() >= 0.5
-    if unsure_there or doubts_about(other.scan) or (result.label == INDETERMINATE and not result.lesions):
+    unsure_there = voxels.nearest(np.broadcast_to(unsure[:, None, None], other.labels.shape)).mean() >= 0.5
+    unsure_anywhere = other.scan.other_sequence or (result.label == INDETERMINATE and not result.lesions)
+    if unsure_there or unsure_anywhere:
         return Remark.UNSURE_THERE(visit=other.name)
 
     thickness = np.ptp(transformed(visit.to_other, visit.points[number]) @ normal_of(other.geometry)) + visit.step

@@ -1,6 +1,7 @@
 """One of the two scans of a comparison, with its lesions as points in the patient."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -8,7 +9,7 @@ from scipy import ndimage
 from tumordet.datasets.scan import Geometry, Scan
 from tumordet.detector.results import Lesion, ScanResult
 from tumordet.reporting.follow_up.results import VisitName
-from tumordet.reporting.masks import label_volume
+from tumordet.reporting.masks import covered, label_volume
 from tumordet.reporting.reslicing import geometry_of, voxel_centres
 
 MOST_POINTS = 20_000  # that stand for one lesion
@@ -41,6 +42,15 @@ class Visit:
     @property
     def step(self) -> float:
         return self.geometry.step or 0.0
+
+    @cached_property
+    def set_aside(self) -> np.ndarray:
+        """Which voxels lie in a finding that was too faint to report."""
+        volume = np.zeros(self.labels.shape, bool)
+        for one in self.result.slices:
+            if one.set_aside:
+                volume[one.index] = covered(one, one.set_aside)
+        return volume
 
     def lesion(self, number: int) -> Lesion:
         return next(lesion for lesion in self.result.lesions if lesion.number == number)

@@ -34,7 +34,8 @@ def measurement_report(
         imaging_measurements=groups or [_group(1, segmentation, model, qualitative_evaluations=_answer(result))],
     )
     evaluations = hd.sr.ContainerContentItem(EVALUATIONS, relationship_type=hd.sr.RelationshipTypeValues.CONTAINS)
-    evaluations.ContentSequence = hd.sr.ContentSequence([evaluation[0] for evaluation in _answer(result)])
+    items: list[Any] = [evaluation[0] for evaluation in _answer(result)]
+    evaluations.ContentSequence = hd.sr.ContentSequence(items)
     content[0].ContentSequence.append(evaluations)
     return hd.sr.Comprehensive3DSR(
         evidence=[*images, segmentation],

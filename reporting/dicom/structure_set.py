@@ -63,7 +63,8 @@ def structure_set(scan: Scan, result: ScanResult, labels: np.ndarray, model: Mod
 
 def _item(**values: Any) -> Dataset:
     item = Dataset()
-    item.update(values)
+    for keyword, value in values.items():
+        setattr(item, keyword, value)
     return item
 
 

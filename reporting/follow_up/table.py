@@ -8,7 +8,7 @@ from tumordet.reporting.tables import csv_text
 
 OF_EACH_VISIT = ("lesions", "long_mm", "perpendicular_mm")
 COLUMNS = (
-    *("earlier_source", "later_source", "lesion", "label", "side", *Change.model_fields),
+    *("earlier_source", "later_source", "lesion", "label", "confidence", "side", *Change.model_fields),
     *(f"{visit}_{name}" for visit in ("earlier", "later") for name in OF_EACH_VISIT),
     "remarks",
 )
@@ -24,7 +24,9 @@ def change_rows(follow_up: FollowUp) -> list[dict[str, Any]]:
 def _cells(change: LesionChange) -> dict[str, Any]:
     """Where lesions have merged or split, the products are sums and the two diameters are the largest lesion's."""
     leading = (change.later or change.earlier)[0]
-    cells = change.model_dump() | {"lesion": change.number, "label": leading.label, "side": leading.side}
+    cells = (
+        change.model_dump() | leading.model_dump(include={"label", "confidence", "side"}) | {"lesion": change.number}
+    )
     cells["remarks"] = "; ".join(filter(None, [course_words(change), *change.remarks]))
     for visit, lesions in (("earlier", change.earlier), ("later", change.later)):
         if lesions:

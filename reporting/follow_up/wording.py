@@ -34,7 +34,8 @@ def difference_words(change: Change) -> str:
 
 
 def signed_percent(value: float) -> str:
-    return f"{round(value):+d}%"
+    """A lesion that is still there never reads as -100%."""
+    return f"{round(value) if value <= -100 else max(round(value), -99):+d}%"
 
 
 def course_words(change: LesionChange) -> str:
@@ -56,6 +57,11 @@ def diameters_words(lesions: list[MeasuredLesion]) -> str:
     return f"{pairs} mm = {sum(lesion.product_mm2 for lesion in lesions):,.0f} mm²" if lesions else ""
 
 
+def absence_words(change: Change) -> str:
+    """For the size at a visit that has no lesion at this place."""
+    return "unknown" if change.status == "not_comparable" else "none"
+
+
 def change_words(change: Change) -> str:
     """Such as "larger, from 6.0 ml to 8.1 ml, +2.1 ml (+35%)"."""
     before, after = change.earlier_ml, change.later_ml
@@ -72,7 +78,7 @@ def lesion_line(change: LesionChange) -> str:
 
 
 def diameters_line(change: LesionChange) -> str:
-    before, after = (diameters_words(lesions) or "none" for lesions in (change.earlier, change.later))
+    before, after = (diameters_words(lesions) or absence_words(change) for lesions in (change.earlier, change.later))
     share = "" if change.product_change_percent is None else f" ({signed_percent(change.product_change_percent)})"
     return f"Diameters: from {before} to {after}{share}"
 

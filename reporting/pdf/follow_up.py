@@ -67,14 +67,18 @@ def _tables(follow_up: FollowUp) -> Iterator[Flowable]:
 
 
 def _volume_cells(change: Change) -> list[str]:
-    sizes = [ml_words(volume) if volume else "none" for volume in (change.earlier_ml, change.later_ml)]
+    sizes = [
+        ml_words(volume) if volume else wording.absence_words(change) for volume in (change.earlier_ml, change.later_ml)
+    ]
     remarks = [wording.course_words(change), *change.remarks] if isinstance(change, LesionChange) else []
     return [*sizes, wording.difference_words(change), "; ".join(filter(None, [wording.status_words(change), *remarks]))]
 
 
 def _diameter_cells(change: LesionChange) -> list[str]:
     share = change.product_change_percent
-    sizes = [wording.diameters_words(lesions) or "none" for lesions in (change.earlier, change.later)]
+    sizes = [
+        wording.diameters_words(lesions) or wording.absence_words(change) for lesions in (change.earlier, change.later)
+    ]
     return [str(change.number), *sizes, "" if share is None else wording.signed_percent(share)]
 
 

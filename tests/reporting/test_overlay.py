@@ -19,7 +19,7 @@ from tumordet.reporting.lettering import WHITE, captioned, draw_tag
 from tumordet.reporting.names import stem_for
 from tumordet.reporting.overlay import PALETTE, draw_overlay, draw_slice
 from tumordet.reporting.view import View
-from tumordet.reporting.wording import headline, lesion_words, lowered_because, percent, tier_words, whole_percent
+from tumordet.reporting.wording import headline, lesion_words, percent, percent_with_reason, tier_words, whole_percent
 
 GLIOMA_COLOUR = PALETTE[1]
 
@@ -144,8 +144,8 @@ def test_a_percent_is_the_nearest_that_keeps_the_tier_and_is_not_certainty(proba
 def test_a_tier_below_its_percent_has_a_reason_or_no_percent():
     result = answer(axial_scan(1), {0: prediction(patch(), score=0.84, doubt="this is a neck")})
     (lesion,) = result.lesions
-    assert lowered_because(result, lesion.confidence, lesion.typed_score, [0]) == "this is a neck"
-    assert lowered_because(result, "moderate", lesion.typed_score, [0]) == ""
+    assert percent_with_reason(lesion.typed_score, lesion.confidence, result.slices) == "81% (but this is a neck)"
+    assert percent_with_reason(lesion.typed_score, "moderate", result.slices) == "81%"
     capped = answer(axial_scan(1), {0: prediction(patch())}).model_copy(update={"confidence": "moderate"})
     assert tier_words(capped) == "moderate confidence: flagged, check it"
 

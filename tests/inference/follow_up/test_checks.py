@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 from support.fakes import fake_detector
-from support.scans import write_dicom
+from support.scans import nifti_image, write_dicom
 from support.visits import head_scan, outlined, visit
 from tumordet.core.errors import InputError
 from tumordet.core.messages.follow_up import Refusal
+from tumordet.datasets.reading import read_scan
 from tumordet.detector.predictor import Predictor
 from tumordet.inference.follow_up import compare, compare_scans
 from tumordet.tools.cli import run
@@ -58,6 +59,13 @@ def test_what_cannot_be_measured_is_refused():
     assert refusal(compare, scan, result, replace(scan, other_sequence="T2"), result) is Refusal.OTHER_SEQUENCES
     assert refusal(compare, scan, result, scan, boxes) is Refusal.NO_OUTLINES
     assert refusal(compare, scan, result.model_copy(update={"error": "cut off"}), scan, result) is Refusal.NOT_READ
+
+
+def test_a_header_that_cannot_be_true_is_refused_with_the_reason():
+    scan = head_scan()
+    in_metres = read_scan(nifti_image(scan.pixels, spacing=(0.0015, 0.00125), step=0.002))
+    with pytest.raises(InputError, match=r"later scan cannot be compared.*mm wide"):
+        compare_scans(scan, in_metres, detector=fake_detector())
 
 
 def study(folder, radius=10, **tags):
