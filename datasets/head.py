@@ -131,8 +131,8 @@ def _solid(tissue: np.ndarray) -> np.ndarray:
     """The large parts of a plane's tissue, with the gaps in the scalp closed and the holes filled."""
     closed = cv2.morphologyEx(np.pad(tissue, 1).view(np.uint8), cv2.MORPH_CLOSE, _SQUARE, borderValue=(0,))
     count, parts = cv2.connectedComponents(filled(closed[1:-1, 1:-1]).view(np.uint8))
-    bulk = np.bincount(parts[cv2.erode(np.uint8(parts > 0), _SQUARE) > 0].astype(int), minlength=count)
-    return (bulk >= max(_PART_FROM * bulk.max(), 1))[parts]
+    bulk = np.bincount(parts[cv2.erode((parts > 0).astype(np.uint8), _SQUARE) > 0].astype(int), minlength=count)
+    return (bulk >= max(_PART_FROM * bulk.max(), 1))[parts.astype(int)]
 
 
 def _largest_object(pixels: np.ndarray, margin: float) -> Window:

@@ -11,7 +11,7 @@ from tumordet.core.messages import Message
 from tumordet.core.messages.scans import NotMri
 
 _SIDE = 40  # of the thumbnail, whose averaging removes a JPEG's chroma noise
-_LIT_FROM = 25  # of 255
+_LIT_FROM, _WHITE_FROM = 25, 245  # of 255; black and white surroundings say nothing
 _BAND = 16  # levels of brightness that share one tint
 _FAINT_BELOW, _VIVID_FROM = 0.1, 0.55  # saturations
 # The scatter that marks a photograph. It is least for vivid reds, as of a retina, and most where colour is faint.
@@ -21,7 +21,7 @@ _SCATTER_IF_RED, _SCATTER, _SCATTER_IF_FAINT = 2.5, 3.5, 5.0
 def not_mri(rgb: np.ndarray) -> Message | None:
     """`Scan.not_mri` for (rows, columns, 3 or 4) of any depth."""
     small = _thumbnail(rgb)
-    if small is None or not (lit := small.max(2) >= _LIT_FROM).any():
+    if small is None or not (lit := (small.max(2) >= _LIT_FROM) & (small.min(2) < _WHITE_FROM)).any():
         return None
     colours = small[lit]
     saturation = np.median(np.ptp(colours, axis=1) / colours.max(1))
@@ -38,7 +38,7 @@ def _thumbnail(rgb: np.ndarray) -> np.ndarray | None:
         return None
     real = np.nan_to_num(sample.astype(np.float32), posinf=0, neginf=0)
     small = cv2.resize(real, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
-    small -= min(small.min(), 0)
+    small -= min(float(small.min()), 0)
     return small * (255 / (small.max() or 1))
 
 

@@ -87,8 +87,9 @@ def _serve() -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would hold the patient's data
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a decoder prints must not get among the replies
-    while sys.stdin.buffer.peek(1):
-        function, arguments, seconds = pickle.load(sys.stdin.buffer)
+    requests = os.fdopen(sys.stdin.fileno(), "rb")
+    while requests.peek(1):
+        function, arguments, seconds = pickle.load(requests)
         faulthandler.dump_traceback_later(seconds, exit=True)
         pickle.dump(_outcome(function, arguments), replies)
         faulthandler.cancel_dump_traceback_later()

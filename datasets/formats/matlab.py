@@ -16,6 +16,7 @@ from tumordet.core.limits import MAX_STRUCT_BYTES, MIN_SIDE, check_size, shape_t
 from tumordet.core.messages.files import BadMatlab, Unreadable
 from tumordet.datasets.formats.arrays import scan_of
 from tumordet.datasets.formats.decoding import decoding
+from tumordet.datasets.formats.isolation import run_isolated
 from tumordet.datasets.scan import Scan
 
 FIGSHARE_CLASSES = {1: "meningioma", 2: "glioma", 3: "pituitary"}
@@ -120,14 +121,17 @@ def _hdf5_class(node: Any) -> str:
 
 
 def _version_5(path: Path) -> dict[str, _Variable]:
+    """SciPy's parser crashes on some damaged files, so it runs in a worker."""
     from scipy.io import loadmat, whosmat
 
+    where = str(path.absolute())
+
     def load(name: str) -> np.ndarray:
-        return loadmat(str(path), appendmat=False, variable_names=[name])[name]
+        return run_isolated(partial(loadmat, appendmat=False, variable_names=[name]), where)[name]
 
     listed = {
         name: _Variable(shape, matlab_class, partial(load, name))
-        for name, shape, matlab_class in whosmat(str(path), appendmat=False)
+        for name, shape, matlab_class in run_isolated(partial(whosmat, appendmat=False), where)
     }
     if STRUCT not in listed or listed[STRUCT].matlab_class != "struct":
         return listed

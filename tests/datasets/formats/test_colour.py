@@ -30,7 +30,12 @@ def annotated():
 def test_a_real_photograph_is_no_mri_in_any_form(name):
     image = Image.open(SAMPLES / name)
     array = np.asarray(image.convert("RGB"))
-    for given in (SAMPLES / name, image, array, array[::2, ::2] / 255):
+    for given in (
+        SAMPLES / name,
+        image,
+        array[::2, ::2] / 255,
+        np.pad(array, ((300, 300), (300, 300), (0, 0)), constant_values=255),
+    ):
         assert "not an MRI" in str(read_scan(given).not_mri)
 
 

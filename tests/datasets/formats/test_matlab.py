@@ -4,6 +4,7 @@ import cv2
 import h5py
 import numpy as np
 import pytest
+import scipy.io
 
 from support.fakes import head
 from support.scans import phantom, refusal, write_figshare, write_mat
@@ -85,3 +86,10 @@ def test_the_untouched_figshare_files(real_data):
         assert np.corrcoef(picture.ravel(), scan.pixels.ravel())[0, 1] > 0.99
         np.testing.assert_array_equal(mask, cv2.imread(str(folder / f"masks/{path.stem}.png"), 0) > 0)
         assert (label, patient) == (index[path.stem]["type"], index[path.stem]["patient_id"])
+
+
+def test_a_version_5_file_that_crashes_scipy_fails_alone(tmp_path):
+    scipy.io.savemat(path := tmp_path / "a.mat", {"a": np.arange(400, dtype=np.int16).reshape(20, 20)})
+    whole = path.read_bytes()
+    path.write_bytes(whole[:176] + b"\x08" + whole[177:])  # a reserved type for the values
+    assert "cut off, damaged or not a MATLAB file" in refusal(path)
