@@ -40,6 +40,7 @@ class SetOptions(Wording):
     NEEDS_TEXT = "{key} needs one value"
     NEEDS_LIST = "{key} needs a list of values"
     NEEDS_CLASSES = "classes needs a line of `name in the set: class` for each, and the class cannot be blank"
+    PATH_OUTSIDE = "its path leads out of this folder; to follow it, give this file itself as the data"
     MATCHES_NOTHING = "{key} lists {value!r}, which matches nothing in the set"
 
 

@@ -107,7 +107,7 @@ def _classes(file: Path, value: Any) -> dict[str, str]:
 
 def read_options(file: Path) -> Options | None:
     """None for the data.yaml of a YOLO set."""
-    content = read_yaml(file) or {}
+    content = read_yaml(file)
     if not isinstance(content, dict):
         raise InputError(file, SetOptions.NOT_KEYS(keys=_KEYS))
     if file.name.lower() not in OPTIONS_FILES and content.keys() & {"names", "nc", "train"}:

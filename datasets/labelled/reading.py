@@ -103,7 +103,7 @@ def list_sets(paths: Sequence[Path | str]) -> tuple[LabelledSet, list[InputError
             source = prefix + scan.source
             scans[source] = replace(scan, source=source, files=scan.files + options, fold=fold, origin=origin)
         labelled.unlabelled.extend(prefix + name for name in unlabelled)
-        labelled.unread.extend(str(tree.path(name)) for name in unread)
+        labelled.unread.extend(str(tree.root / name) if path.is_dir() else f"{origin}/{name}" for name in unread)
         labelled.notes.extend(f"{origin}: {note}" for note in tree.notes)
     classes = class_order(label for scan in scans.values() for label in scan.classes)
     return replace(labelled, scans=list(scans.values()), classes=classes), problems

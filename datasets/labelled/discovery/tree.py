@@ -14,7 +14,7 @@ from tumordet.core.errors import InputError
 from tumordet.core.files import stamp
 from tumordet.core.folders import natural_key, walk
 from tumordet.core.messages import Message
-from tumordet.core.messages.labelled import LabelFiles, SetNotes, Sets
+from tumordet.core.messages.labelled import LabelFiles, SetNotes, SetOptions, Sets
 from tumordet.core.remote import fetch, is_url
 from tumordet.datasets.formats.matlab import FIGSHARE_FOLDS
 from tumordet.datasets.formats.zips import unpack
@@ -179,10 +179,13 @@ def open_tree(path: Path) -> Tree:
     if not options and (name := tree.nearest("", *OPTIONS_FILES)):
         options = read_options(tree.path(name))
         if options and options.path and not tree.only:
+            # The user did not name this file, and it may have come with a download.
+            if is_url(options.path) or not _target(options, root := tree.root.resolve()).is_relative_to(root):
+                raise InputError(options.file, SetOptions.PATH_OUTSIDE())
             tree = _open(_target(options, tree.root))
-    if not options:
+    if not options or not options.file:
         return tree
     files = {name: file for name, file in tree.files.items() if not options.ignores(name)}
     tree = replace(tree, files=files, options=options)
-    tree.note(SetNotes.OPTIONS(name=options.file))
+    tree.note(SetNotes.OPTIONS(name=options.file.name))
     return tree

@@ -51,6 +51,8 @@ def test_values_of_a_mask_can_be_given_classes(tmp_path):
         ("classes: {0: }", "cannot be blank"),
         ("channel: [1, 2]", "channel needs one value"),
         ("- channel", "must hold lines of `key: value`"),
+        ("", "must hold lines of `key: value`"),
+        ("path: ../other", "give this file itself as the data"),
         ("path: gone", "no such file or folder"),
     ],
 )
