@@ -47,6 +47,7 @@ def find_at_urls(given: Iterable[Url | str], finder: ScanFinder) -> Iterator[Sca
     for text in given:
         try:
             url = locate(text)
+            assert isinstance(url, Url)
             listed = list_objects(url)
         except UnreachableError:
             raise
@@ -69,7 +70,7 @@ def find_at_urls(given: Iterable[Url | str], finder: ScanFinder) -> Iterator[Sca
 
 
 def _parent(url: Url) -> Url:
-    return next(iter(url.parents), url)
+    return replace(next(iter(url.parents), url), query_digest=url.query_digest)
 
 
 def _is_whole_scan(name: str) -> bool:
@@ -172,4 +173,5 @@ def _source(source: str, name: str, read: Callable[[], Scan], parts: list[Remote
             raise InputError(source, error.cause) from error
 
     version = ascii([(one.name, one.version or uuid.uuid4().hex) for one in parts])  # unknown counts as changed
-    return ScanSource(source, name, read_as_url, ascii((source, name)), version, small)
+    identity = ascii((source, name, *{one.url.query_digest for one in parts}))
+    return ScanSource(source, name, read_as_url, identity, version, small)

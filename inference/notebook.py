@@ -6,7 +6,6 @@ from html import escape
 
 from tumordet.core.errors import InputError
 from tumordet.inference.result import Result
-from tumordet.reporting.wording import NOTICE
 
 # Notebooks typeset whatever stands between dollar signs, unless it has these classes.
 NO_MATHS = "tex2jax_ignore mathjax_ignore"
@@ -16,7 +15,7 @@ def result_html(result: Result) -> str:
     """What the command prints, above the picture."""
     first, *rest = (escape(line.strip()) for line in str(result).splitlines())
     lines = "<br>".join([f"<strong>{first}</strong>", *rest])
-    return f'<div class="{NO_MATHS}"><p>{lines}</p>{_picture(result)}<p><small>{NOTICE}</small></p></div>'
+    return f'<div class="{NO_MATHS}"><p>{lines}</p>{_picture(result)}</div>'
 
 
 def _picture(result: Result) -> str:

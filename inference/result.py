@@ -58,7 +58,7 @@ class Result(ScanResult):
     _origin: Origin | None = PrivateAttr(None)
 
     @classmethod
-    def of(cls, result: ScanResult, origin: Origin | None = None) -> Self:
+    def of(cls, result: ScanResult, origin: Origin | None = None) -> Result:
         made = cls.model_construct(result.model_fields_set, **dict(result))
         made._origin = origin
         return made
@@ -89,7 +89,11 @@ class Result(ScanResult):
 
         from tumordet.reporting.tables import LESION_COLUMNS, lesion_rows
 
-        return DataFrame(lesion_rows(self), columns=list(LESION_COLUMNS))
+        # Stated, so that a column has one type even where it is empty, and many scans' tables can be joined.
+        types = dict.fromkeys(LESION_COLUMNS, "float64")
+        types |= dict.fromkeys(("source", "label", "confidence", "side"), "str")
+        types |= dict.fromkeys(("lesion", "first_slice", "last_slice", "key_slice"), "int64")
+        return DataFrame(lesion_rows(self), columns=list(LESION_COLUMNS)).astype(types)
 
     def save(self, folder: Location | str, **options: bool) -> dict[str, Location]:
         """Write this scan's files as `infer` names them, and its own NAME.results.json. Returns each file by its kind.

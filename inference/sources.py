@@ -59,6 +59,12 @@ def is_place(given: object) -> bool:
     return isinstance(given, str | os.PathLike | Url)
 
 
+def _as_path(given: Any) -> Path:
+    place = locate(given)
+    assert isinstance(place, Path)
+    return place
+
+
 def _kind(given: Any) -> tuple[str, str]:
     """Neighbours of one kind are searched together, so that the files or data sets of a DICOM study are joined."""
     if is_place(given):
@@ -82,7 +88,7 @@ class ScanFinder:
         """Every scan, in a stable order. What cannot be used becomes a source whose `read` raises."""
         for (kind, _), group in groupby(inputs, _kind):
             if kind == "path":
-                yield from map(local_source, self.on_disk(map(Path, group)))
+                yield from map(local_source, self.on_disk(map(_as_path, group)))
             elif kind == "url":
                 from tumordet.inference.bucket_sources import find_at_urls
 

@@ -56,7 +56,7 @@ def download_all(objects: dict[str, RemoteObject], folder: Path) -> None:
 
 def cached_folder(area: str, url: Url) -> Path:
     """The folder in the cache that belongs to this URL. Only its owner may enter, since it may hold scans."""
-    folder = cache_folder() / area / _short_digest(str(url))
+    folder = cache_folder() / area / _short_digest(f"{url}{url.query_digest}")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
 

@@ -57,6 +57,7 @@ def in_parallel[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterato
 
 def _described(url: Url, name: str, info: dict[str, Any]) -> RemoteObject:
     tag = str(info.get("ETag") or info.get("etag") or "").strip('"')
+    md5: str | None
     if "md5Hash" in info:
         md5 = base64.b64decode(info["md5Hash"]).hex()
     else:

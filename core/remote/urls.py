@@ -1,5 +1,6 @@
 """Telling URLs from paths. `Path` cannot hold a URL, since it turns `s3://` into `s3:/`."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable
@@ -16,6 +17,7 @@ WEB_SCHEMES = ("http", "https")
 _URL = re.compile(r"([a-z][a-z0-9+.:-]+)://(.*?)(?:#sha256=([0-9a-f]{64}))?", re.IGNORECASE | re.DOTALL)
 _MANGLED = re.compile(r"^(s3a?|gc?s|https?):/(?!/)", re.IGNORECASE)
 _USER_AND_PASSWORD = re.compile(r"^[^/]*(@|:.*@)", re.DOTALL)  # a secret key may itself hold a slash
+_SIGNING_FIELD = re.compile(r"x-amz-|x-goog-|(signature|expires|awsaccesskeyid|googleaccessid)=", re.IGNORECASE)
 _SIGNED = re.compile(r"[?&](x-amz-[\w-]+|x-goog-[\w-]+|\w*(signature|token|secret|key|keyid))=", re.IGNORECASE)
 
 
@@ -27,6 +29,7 @@ class Url:
     path: str  # "bucket/key", in which no character is special; or "host/path"
     sha256: str | None = None  # what the file must hash to, from a `#sha256=` ending
     address: str | None = field(default=None, compare=False)  # of a web file, in full; may be secret
+    query_digest: str = ""  # tells apart web addresses that differ only in their query, signatures aside
 
     def __str__(self) -> str:
         return f"{self.scheme}://{self.path}"
@@ -57,8 +60,9 @@ def _text(given: str | os.PathLike[str]) -> str:
 
 
 def is_url(given: object) -> bool:
-    """Whether this is a URL, even one that has been through `Path`."""
-    return isinstance(given, Url) or (isinstance(given, str | os.PathLike) and bool(_URL.fullmatch(_text(given))))
+    """Whether this is a URL, even one that has been through `Path`. A `file://` URL counts as a path."""
+    match = _URL.fullmatch(_text(given)) if isinstance(given, str | os.PathLike) else None
+    return isinstance(given, Url) or (match is not None and match[1].lower() != "file")
 
 
 def locate(given: str | os.PathLike[str] | Url) -> Location:
@@ -96,4 +100,6 @@ def _web_url(scheme: str, rest: str, digest: str | None) -> Url:
         _ = parts.port  # fails where a password holds a slash, and would be taken for the host
     except ValueError:
         raise RemoteError(f"{scheme}://...", Remote.NO_BUCKET_NAMED()) from None
-    return Url(scheme, parts.netloc.rpartition("@")[2] + parts.path.rstrip("/"), digest, address)
+    query = "&".join(field for field in parts.query.split("&") if not _SIGNING_FIELD.match(field))
+    query_digest = query and hashlib.sha256(query.encode(errors="replace")).hexdigest()[:16]
+    return Url(scheme, parts.netloc.rpartition("@")[2] + parts.path.rstrip("/"), digest, address, query_digest)

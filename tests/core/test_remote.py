@@ -13,7 +13,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.inferring import files_in
+from support.fakes import fake_detector
+from support.inferring import files_in, write_head
 from support.s3 import HOST, KEY, READER_KEY, SECRET, store, stored
 from tumordet.core import remote
 from tumordet.core.remote import Mirror, RemoteError, RemoteObject, UnreachableError, Url, fetch, locate
@@ -205,6 +206,22 @@ def test_a_signed_web_address_of_a_zip_gives_its_folder(web, tmp_path):
     assert "nothing is stored here" in refusal(fetch, f"{web}/absent.zip?Signature=hunter2")
     assert "nor a zip" in refusal(remote.fetch_folder, f"{web}/text")
     assert "can only be read" in refusal(remote.write_object, locate(web) / "a", b"")
+
+
+def test_web_addresses_that_differ_in_more_than_a_signature_are_kept_apart(web, tmp_path):
+    write_head(tmp_path / "a.png")
+    first, signed, second = (f"{web}/a.png?{query}" for query in ("id=1", "id=1&Expires=9&Signature=hunter2", "id=2"))
+    assert fetch(first) == fetch(signed) != fetch(second)
+    summary = fake_detector().infer([signed, second, (tmp_path / "a.png").as_uri()], tmp_path / "out", pictures=False)
+    assert (summary.scans, summary.failed) == (3, 0)
+    assert not any(b"hunter2" in path.read_bytes() for path in (tmp_path / "out").iterdir())
+
+
+def test_a_file_of_labels_comes_with_its_folder(s3, bucket):
+    for name in ("set/labels.csv", "set/scans/a.png", "set.zip"):
+        store(s3, f"{bucket}/{name}", b"content")
+    assert files_in(remote.fetch_set(f"{bucket}/set/labels.csv").parent) == ["labels.csv", "scans/a.png"]
+    assert files_in(remote.fetch_set(f"{bucket}/set.zip").parent) == ["set.zip"]
 
 
 def test_google_storage_is_checked_by_its_own_checksum_on_a_mock(monkeypatch):

@@ -104,6 +104,7 @@ def test_many_give_what_infer_gives(detector):
     assert np.array_equal(results[0].picture(), Image.open("out/0.overlay.png"))
     table = pd.concat(one.lesion_table() for one in results)
     assert table.area_px.tolist() == pd.read_csv("out/lesions.csv").area_px.tolist() != []
+    assert table.volume_ml.dtype == float and table.side.isna().all()
     with pytest.raises(InputError, match="since it failed"):
         results[-1].mask()
 
