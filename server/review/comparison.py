@@ -55,7 +55,7 @@ def compare_cases(
     if len(tags) > 1 and not pairing.ignore_ids:
         raise UnfitError(Comparing.OTHER_PATIENT())
     visits = earlier.scan, earlier.result, later.scan, later.result
-    key = tuple((one.case.id, one.number, one.case.review.revision) for one in (earlier, later))
+    key = tuple((one.case.id, one.case.name, one.number, one.case.review.revision) for one in (earlier, later))
     if (follow_up := service.latest_comparison.get(key)) is None:  # the page asks for several files of one
         try:
             follow_up = compare(*visits)

@@ -57,7 +57,7 @@ def display_of(scan: Scan, result: ScanResult, classes: list[str], no_heat: Mess
         other_planes=[_plane(cut) for cut in _other_cuts(scan)],
         shape=(count, rows, columns),
         voxel_type=sent_type(scan.pixels).name,
-        range=window_of(scan.pixels),
+        range=_range(scan.pixels),
         extent=f"{columns} x {rows}\n{spacing}" + ("" if plane.marks else "\nLeft and right not known"),
         headline=headline(result),
         tier=tier_words(result),
@@ -98,6 +98,12 @@ def _other_cuts(scan: Scan) -> list[Scan]:
 def _matrix(view: View) -> list[float]:
     origin, across, down = (np.array(view.box((x, y, x, y))[:2]) for x, y in ((0, 0), (1, 0), (0, 1)))
     return np.concatenate([across - origin, down - origin, origin]).tolist()
+
+
+def _range(pixels: np.ndarray) -> tuple[float, float]:
+    """The window of the pictures with some room above it, so that a bright tumour keeps its detail."""
+    black, white = window_of(pixels)
+    return black, max(white, min(white + (white - black) / 4, float(pixels.max())))
 
 
 def contours_of(finding: Finding) -> list[Contour]:

@@ -82,6 +82,7 @@ class Archive:
 
     def _copy(self, case_id: str) -> None:
         folder = self._url / "cases" / case_id
+        present = {one.url for one in remote.list_objects(folder)}  # first, as a write may create a mistyped bucket
         rows = self._database.rows("SELECT * FROM audit WHERE case_id = ? ORDER BY id", case_id)
         entries = "".join(f"{AuditEntry(**row).model_dump_json()}\n" for row in rows)
         remote.write_object(self._url / "audit" / f"{case_id}.jsonl", entries)
@@ -93,15 +94,13 @@ class Archive:
                 remote.write_object(
                     folder / "review.json", case.model_dump_json(exclude={"scans", "model", "progress"})
                 )
-            if self._pixels:
+            if self._pixels and folder / "pixels" / "scans.json" not in present:
                 self._copy_pixels(case_id, folder / "pixels")
         except NotFoundError:
             remote.delete(folder)
 
     def _copy_pixels(self, case_id: str, folder: remote.Url) -> None:
         """Pixels never change, so they are copied once. The geometry goes last, as the sign that they are whole."""
-        if any(one.url.name == "scans.json" for one in remote.list_objects(folder)):
-            return
         inputs = self._store.inputs(case_id)
         for number, one in enumerate(inputs):
             if not one.error:

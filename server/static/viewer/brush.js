@@ -1,6 +1,6 @@
 // The brush and the eraser. A stroke belongs to the lesion that it touches; where it touches none, it starts a new one.
 import { act } from "../edits.js";
-import { review } from "../review.js";
+import { isCounted, review } from "../review.js";
 import { display, state, update } from "../state.js";
 import { cutOf, runsFrom } from "./masks.js";
 import { inPlane, planeOf } from "./planes.js";
@@ -34,7 +34,7 @@ export const startStroke = (axis, start) => {
   const [index, fill, { scan, selected }] = [state.cursor[axis], state.tool === "brush", state];
   const offsets = fill ? Array.from({ length: 2 * NEAR + 1 }, (_, position) => position - NEAR) : [];
   const candidates = review()
-    .lesions.filter((lesion) => lesion.decision !== "reject" && lesion.findings.every(([, { mask }]) => mask))
+    .lesions.filter((lesion) => isCounted(lesion) && lesion.findings.every(([, { mask }]) => mask))
     .toSorted((first, second) => Number(second.id === selected) - Number(first.id === selected))
     .map((lesion) => ({
       id: lesion.id,

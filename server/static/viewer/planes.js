@@ -1,7 +1,7 @@
 // Where the planes lie on screen, and moving through them.
 // A plane is known by the axis of (slice, row, column) that it lies across. Of the other two, the earlier is its y.
 import { clamp } from "../helpers.js";
-import { review, selectedLesion } from "../review.js";
+import { isCounted, review, selectedLesion } from "../review.js";
 import { display, freshScan, state, update } from "../state.js";
 import { cutOf, middleOf } from "./masks.js";
 
@@ -99,7 +99,7 @@ export const goToIndex = (axis, wanted) => {
   update({ pane: axis, cursor: /** @type {Voxel} */ (state.cursor.with(axis, index)), draft: null });
   const selected = selectedLesion();
   if (selected && cutOf(selected, axis, index)) return;
-  const found = review().lesions.find((lesion) => shareShown(lesion, axis) > 0.5);
+  const found = review().lesions.find((lesion) => isCounted(lesion) && shareShown(lesion, axis) > 0.5);
   if (found) update({ selected: found.id });
 };
 

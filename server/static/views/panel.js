@@ -26,7 +26,6 @@ function files(opened) {
       ${file("PDF report", "report.pdf", { class: "primary" })}
       ${hasPixels() && file("Mask", `scans/${state.scan}/mask`)}
       ${hasPixels() && display().shape[0] > 1 && html`<button onClick=${startComparing}>Compare</button>`}
-      <button id="delete" class="danger" onClick=${askToDelete}>Delete</button>
     </div>`;
 }
 
@@ -70,13 +69,9 @@ function lesionRow(lesion) {
   const { id, number, label, origin, decision, confidence, probability, corrected } = lesion;
   const isSelected = id === state.selected;
   const models = display().rows.find((row) => row.id === id)?.label;
-  const undecided = origin === "set_aside" ? "set aside" : "to review";
+  const undecided = origin === "set_aside" ? "set aside" : isCounted(lesion) ? "to review" : "erased";
   const standing = decision ? (models || decision === "reject" ? `${decision}ed` : "drawn") : undecided;
-  const facts = [
-    lesion.size,
-    lesion.place,
-    corrected && models && (lesion.findings.length ? "outline corrected" : "erased"),
-  ];
+  const facts = [lesion.size, lesion.place, corrected && models && "outline corrected"];
   const canWithdraw = isSelected && decision && models && isOnScreen(lesion);
   return html`
     <li key=${id} aria-current=${isSelected} class=${isCounted(lesion) ? "" : "uncounted"} ref=${isSelected ? keepInView : null}>
@@ -85,7 +80,7 @@ function lesionRow(lesion) {
           <b>${number} ${sentence(labelWords(label))}</b>
           <span class="tier ${{ accepted: "reviewed", drawn: "reviewed", "to review": "moderate" }[standing] ?? ""}">${standing}</span>
         </span>
-        <span class="facts small">${facts.filter(Boolean).join(" · ")}</span>
+        <span class="facts small">${facts.map((fact) => fact && html`<span>${fact}</span>`)}</span>
         ${models && html`<span class="muted small">Model: ${labelWords(models)} ${probability}, ${confidence} confidence</span>`}
       </button>
       ${canWithdraw && html`<button class="link" onClick=${(/** @type {MouseEvent} */ event) => event.detail < 2 && decide(null)}>Withdraw verdict</button>`}
@@ -98,16 +93,16 @@ function marks() {
   const why = bySlice.size ? "Reject the lesions first" : "C";
   return html`
     <section>
-      <h3>No tumour</h3>
+      <h3>No tumour in</h3>
       <div class="row">
         <button id="clear" title=${why} aria-pressed=${isCleared} disabled=${bySlice.size > 0}
-          onClick=${() => clearScan(!isCleared)}>In this scan</button>
+          onClick=${() => clearScan(!isCleared)}>This scan</button>
         ${
           isVolume &&
           html`
           <button id="tumor-free" title="F" aria-pressed=${free.has(state.cursor[0])} disabled=${!canMarkSlice()}
-            onClick=${toggleFree}>On this slice</button>
-          <button id="viewed-free" disabled=${viewed < 2} onClick=${markViewedFree}>On ${viewed} viewed</button>`
+            onClick=${toggleFree}>This slice</button>
+          <button id="viewed-free" disabled=${viewed < 2} onClick=${markViewedFree}>${viewed} viewed</button>`
         }
       </div>
     </section>`;
@@ -131,6 +126,9 @@ export function panel(opened) {
         <textarea id="note" dir="auto" rows="3" maxlength="4000" placeholder="Goes into the report" value=${currentNote()}
           onInput=${withValue(saveNote)} />
       </section>
-      <p id="model" class="muted small">Model ${name}, version ${digest}. It knows only ${classes.map(labelWords).join(", ")}.</p>
+      <footer class="heading">
+        <p class="muted small">Model ${name}, version ${digest}. It knows only ${classes.map(labelWords).join(", ")}.</p>
+        <button id="delete" class="danger" onClick=${askToDelete}>Delete case</button>
+      </footer>
     </aside>`;
 }

@@ -96,9 +96,10 @@ def test_a_cancelled_upload_leaves_no_case(reader, site):
 
 def test_a_message_covers_no_tool_and_clears_by_itself(reader):
     reader.read()
-    reader.page.evaluate(
-        "() => { const set = setTimeout; window.setTimeout = (f, ms) => ms === 8000 ? (window.clear = f, 0) : set(f, ms) }"
-    )
+    reader.page.evaluate("""() => {
+        const set = setTimeout;
+        window.setTimeout = (then, delay) => delay === 8000 ? void (window.clear = then) : set(then, delay);
+    }""")
     reader.button("Export reviews").click()
     expect(reader["#message"]).to_contain_text("nothing to export")
     message, viewer = reader["#message"].bounding_box(), reader[".viewer"].bounding_box()

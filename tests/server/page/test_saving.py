@@ -39,23 +39,22 @@ def test_a_note_and_the_click_after_it_both_count(reader):
     assert (review["note"], review["verdicts"][0]["decision"]) == ("Dural tail.", "accept")
 
 
-def test_two_tabs_merge_their_verdicts_and_notes(new_tab):
+def test_two_tabs_merge_their_verdicts_and_notes(new_tab, site):
     first, second = new_tab(), new_tab()
     case = second.open(first.read(("a.png", png(lesions=[FRONT, BACK]))))
-    for tab in (first, second):  # or each would fetch the other's work on coming to the front
-        tab.page.evaluate("addEventListener('focus', (event) => event.stopImmediatePropagation(), true)")
-    first.press("a")
-    first["#note"].fill("From the first tab.")
+    with site.holding("PATCH"):  # so that neither knows of the other's work
+        first.press("a")
+        first["#note"].fill("From the first tab.")
+        second.press("n", "r")
+        second["#note"].fill("From the second.")
     first.saved(case)
-    second.press("n", "r")
-    second["#note"].fill("From the second.")
     saved = second.saved(case)
     assert [lesion["decision"] for lesion in saved["answers"][0]["lesions"]] == ["accept", "reject"]
-    assert "From the second." in saved["review"]["note"]
-    expect(second["#lesions li"].first).to_contain_text("accepted")
-
-    first["#note"].fill("From the first tab. More.")
-    expect(first["#note"]).to_have_value(f"{saved['review']['note'].replace('first tab.', 'first tab. More.')}")
+    assert sorted(saved["review"]["note"].splitlines()) == ["From the first tab.", "From the second."]
+    for tab in (first, second):
+        tab.page.evaluate("dispatchEvent(new Event('focus'))")
+        expect(tab["#lesions li"]).to_contain_text(["accepted", "rejected"])
+        expect(tab["#note"]).to_have_value(saved["review"]["note"])
 
 
 def test_while_the_server_is_away_work_shows_as_unsaved_and_is_saved_later(reader, site):

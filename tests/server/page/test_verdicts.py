@@ -99,7 +99,7 @@ def test_double_clicks_and_keys_after_a_type_change_nothing_unasked(reader):
 def test_only_slices_that_were_on_screen_are_marked_together(reader):
     case = reader.read(volume((FRONT, (2, 3))))
     reader.press("Home", "End")
-    reader.button("On 2 viewed").click()
+    reader.button("2 viewed").click()
     reader.button("Mark them").click()
     assert [mark["slice"] for mark in reader.saved(case)["review"]["tumor_free"]] == [0, 11]
 

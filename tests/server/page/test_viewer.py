@@ -98,13 +98,13 @@ def test_the_ruler_gives_millimetres_in_every_plane_and_pixels_without_spacing(r
     reader.page.evaluate("""() => {
         const write = CanvasRenderingContext2D.prototype.fillText;
         CanvasRenderingContext2D.prototype.fillText = function (...given) {
-            window.written = given[0];
+            if (/ (mm|px)$/.test(given[0])) window.written = given[0];
             return write.apply(this, given);
         };
     }""")
 
     def measured(start, end):
-        reader.press("m")
+        reader.press("Delete", "m")
         reader.drag(start, end)
         number, unit = reader.page.evaluate("window.written").split()
         return float(number), unit

@@ -77,5 +77,5 @@ def test_a_wrong_key_or_bucket_is_reported_without_a_secret_and_stops_no_reading
         assert new_case(client)["label"] == "glioma"
         assert not catch_up(client)
         error = state(client)["error"]
-    assert fault in error.partition(": ")[2] and error in caplog.text
+    assert {"key": "access was refused", "bucket": "does not exist"}[fault] in error and error in caplog.text
     assert SECRET not in error + caplog.text
