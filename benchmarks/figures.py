@@ -105,7 +105,7 @@ def _text(book: Book, request: Request, name: str, data: str, subset: str, shown
     if metric in FACT_TITLES:
         return book.fact(name, metric)
     group = book.group(name, request.against, other_data or data, subset)
-    if metric in ("slices", "people"):
+    if metric in ("scans", "slices", "people"):
         return f"{getattr(group, metric):,}"
     found = (group.by_person if request.by == "person" else group.by_slice).get(metric)
     if found is None and not metric.startswith("class/"):

@@ -34,12 +34,13 @@ class Head:
     steps: np.ndarray
 
     def save(self, folder: Path, variant: str = "") -> None:
-        """A tumour-free volume is named so. Its manifest row gives its person."""
+        """Write the volume and its mask, and add its row to the folder's manifest."""
         folder.mkdir(parents=True, exist_ok=True)
-        stem = f"{self.name}{variant}"
+        stem = f"{self.name}{variant}_{folder.name}"
+        affine = nibabel.affines.from_matvec(np.diag(self.steps), -self.steps * self.voxels.shape / 2)
         files = {stem: self.voxels.clip(0, 255)} | ({f"{stem}_mask": self.mask} if self.mask.any() else {})
         for name, values in files.items():
-            image = nibabel.Nifti1Image(np.rint(values).astype(np.uint8), np.diag([*self.steps, 1]))
+            image = nibabel.Nifti1Image(np.rint(values).astype(np.uint8), affine)
             image.header.set_xyzt_units("mm")
             nibabel.save(image, folder / f"{name}.nii.gz")
         manifest = folder / "manifest.csv"

@@ -3,8 +3,6 @@
 import cv2
 import numpy as np
 
-from tumordet.datasets.scan import Scan
-
 Window = tuple[int, int, int, int]  # a box in whole pixels
 
 _THUMBNAIL = 128
@@ -39,13 +37,8 @@ def coarse_head_mask(volume: np.ndarray) -> tuple[np.ndarray, int]:
     return np.stack([_solid(cv2.medianBlur(plane.astype(np.float32), 3) > level) for plane in small]), step
 
 
-def air_slices(scan: Scan) -> np.ndarray:
-    """For each slice, whether it holds nothing but air and its noise. A lone slice never counts as air."""
-    return air_along(scan.pixels, 0) if len(scan) > 1 else np.zeros(1, bool)
-
-
 def air_along(volume: np.ndarray, axis: int) -> np.ndarray:
-    """`air_slices` for the slices across any axis of a volume."""
+    """For each slice across an axis of a volume, whether it holds nothing but air and its noise."""
     others = tuple(other for other in range(3) if other != axis)
     ranges = volume.max(others).astype(float) - volume.min(others)
     # Every voxel of the sampled slices counts, so that margins around them cannot move the sample.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from tumordet.datasets.head import Window, cut, find_head, find_head_without_margins, percentiles
+from tumordet.datasets.head import Window, cut, find_head_without_margins, percentiles
 from tumordet.datasets.scan import Slice
 
 _WHITE_PERCENTILE = 99.5
@@ -30,6 +30,8 @@ class Prepared:
     def upper_corners(self) -> float:
         """The mean brightness of the crop's two upper corners, which are air beside a head in any plane."""
         head = cut(self.image, self.place)
+        margin = max(head.shape) // 40  # the crop's own, which is black even round a photograph
+        head = head[margin:, margin : head.shape[1] - margin] if min(head.shape) > 2 * margin else head
         rows, columns = (max(side // 10, 1) for side in head.shape)
         return float(head[:rows, :columns].mean() + head[:rows, -columns:].mean()) / 2
 
@@ -53,10 +55,10 @@ class Prepared:
         return result
 
 
-def prepare(image: Slice, size: int, *, trim_margins: bool = False) -> Prepared:
-    """With `trim_margins`, black margins change no pixel of the image. Without, they shift it a little."""
+def prepare(image: Slice, size: int) -> Prepared:
+    """Black margins round the slice change no pixel of the image."""
     pixels = image.pixels
-    crop = find_head_without_margins(pixels) if trim_margins else find_head(pixels)
+    crop = find_head_without_margins(pixels)
     row_step, column_step = image.spacing or (1.0, 1.0)
     extent = np.array([(crop[2] - crop[0]) * column_step, (crop[3] - crop[1]) * row_step])
     width, height = (max(1, round(side)) for side in extent * size / extent.max())

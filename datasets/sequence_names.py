@@ -4,44 +4,13 @@ import re
 
 from tumordet.core.messages import Message
 from tumordet.core.messages.scans import Evidence
-from tumordet.datasets import sequences
 from tumordet.datasets.sequences import SAYS_CONTRAST, SAYS_T1, UNKNOWN, Protocol, classify
 
-# For each sequence that a name can state, a word that states it.
-WORDS = {
-    sequences.PLAIN_T1: "t1n",
-    sequences.T2: "t2",
-    sequences.FLAIR: "flair",
-    sequences.PROTON_DENSITY: "pd",
-    sequences.DWI: "dwi",
-    sequences.SWI: "swi",
-    sequences.PERFUSION: "perfusion",
-    sequences.ANGIOGRAPHY: "angio",
-    sequences.FMRI: "bold",
-    sequences.LOCALIZER: "localizer",
-    sequences.MIP: "mip",
-    sequences.SUBTRACTION: "subtraction",
-    sequences.PHASE: "pha",
-    sequences.FAT: "fatonly",
-    sequences.OPPOSED: "outphase",
-    sequences.MAP: "t1map",
-}
 _SUFFIX = re.compile(r"(?i)\.(?:nii(?:\.gz)?|nrrd|nhdr|mha|mhd)$")
 # BIDS entities that name a person, a visit or a space, and the image that this one was registered to.
 _NOT_THIS_IMAGE = re.compile(r"(?i)(?<![a-z])(?:(?:sub|ses|space)-[a-z0-9]+|(?:to|in)[-_ ]t[12][a-z]*)")
 _ONLY_AT_THE_END = ("pd", "loc", "sub", "pha", "ph", "phase", "diff", "trace", "survey")  # they name other things too
 _BEFORE_T1 = re.compile(r"(?i)pre(?:contrast|gad|gd)?")
-
-
-def sequence_word(file_name: str) -> str | None:
-    """One of `WORDS` for a name that rules contrast T1 out, and otherwise None.
-
-    It holds nothing else of the name, and a file called `1_{word}.nii.gz` is read as the same sequence.
-
-    >>> sequence_word("Smith_FLAIR_ax.nii.gz"), sequence_word("a_t1_pre.nii.gz"), sequence_word("a_t1ce.nii.gz")
-    ('flair', 't1n', None)
-    """
-    return WORDS.get(sequence_of_file(file_name, b"")[0])
 
 
 def sequence_of_file(file_name: str, comment: bytes) -> tuple[str, Message]:

@@ -19,7 +19,7 @@ from tumordet.core.remote import RemoteError, RemoteObject, UnreachableError, Ur
 from tumordet.core.remote.copies import download_all, local_names, local_part
 from tumordet.datasets.formats.identify import kind_by_name
 from tumordet.datasets.formats.matlab import FIGSHARE_FOLDS
-from tumordet.datasets.labelled.discovery import pairing
+from tumordet.datasets.labelled.mask_names import is_named_as_mask
 from tumordet.datasets.reading import Input, read_scan
 from tumordet.datasets.scan import Scan
 from tumordet.inference.shards import SHARD_FILE
@@ -111,7 +111,7 @@ def _walk_order(name: str) -> list[tuple[bool, tuple[str, str]]]:
 def _is_mask(one: RemoteObject) -> bool:
     """As on a disk, by its name and its content. Only an object that is named or filed as a mask is downloaded."""
     name = "/".join(map(local_part, one.url.path.split("/")[-4:]))
-    if not (pairing.is_mask(name) or pairing.is_brain_mask(one.url.name) or pairing.may_be_mask(name)):
+    if not is_named_as_mask(name.split("/")):
         return False
     try:
         copy = _Download({name: one})

@@ -11,6 +11,7 @@ from tumordet.reporting.lettering import GREY, INK, WHITE, captioned, draw_tag, 
 from tumordet.reporting.masks import covered
 from tumordet.reporting.overlay import PALETTE, caption, draw_box, draw_heat, draw_slice
 from tumordet.reporting.view import PICTURE_SIDE, View, resized
+from tumordet.reporting.wording import percent
 
 STAGE_SIDE = 448
 
@@ -36,7 +37,7 @@ def draw_explanation(scan: Scan, result: ScanResult, heats: dict[int, np.ndarray
             draw_tag(tiles[-1], f"slice {index + 1}", (0, view.height), 14, WHITE)
         if (share := heat_inside(heat, one)) is not None:
             details.append(
-                f"{f'Slice {index + 1}: ' if len(scan) > 1 else ''}{share:.0%} of the heat lies in the outline."
+                f"{f'Slice {index + 1}: ' if len(scan) > 1 else ''}{percent(share)} of the heat lies in the outline."
             )
     return captioned(tiled(tiles, 3), caption(result, [*details, *map(str, scan.notes)]))
 

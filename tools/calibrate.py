@@ -16,13 +16,13 @@ def command(
 
     Example: tumordet calibrate runs/mine/full --data held_out_heads/
     """
-    from tumordet.core.remote import fetch, locate_all
+    from tumordet.core.remote import fetch_set
     from tumordet.datasets.labelled.reading import read_sets
     from tumordet.detector.model import MANIFEST, find_model
     from tumordet.training.progress import progress_bar
     from tumordet.training.volume_calibration import calibrate_volumes
 
-    folder, scans = find_model(model), read_sets([fetch(one) for one in locate_all(data)]).scans
+    folder, scans = find_model(model), read_sets([fetch_set(one) for one in data]).scans
     with progress_bar("reading", len(scans)) as bar:
         fitted = calibrate_volumes(folder, scans, bar.advance)
     echo(

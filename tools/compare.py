@@ -32,7 +32,7 @@ def command(
     """
     from tumordet.core.remote import fetch, locate
     from tumordet.datasets.reading import read_scan
-    from tumordet.detector.predictor import Predictor
+    from tumordet.detector import Detector
     from tumordet.inference.follow_up.files import PDF, compare_scans
     from tumordet.reporting.follow_up.wording import summary_lines
     from tumordet.reporting.wording import NOTICE
@@ -41,7 +41,7 @@ def command(
         read_scan(fetch(path), series=series, frame=frame)
         for path, series in ((earlier, earlier_series), (later, later_series))
     ]
-    follow_up = compare_scans(scans[0], scans[1], out, detector=Predictor.load(model), ignore_headers=ignore_headers)
+    follow_up = compare_scans(scans[0], scans[1], out, detector=Detector.load(model), ignore_headers=ignore_headers)
     typer.echo("\n".join([*summary_lines(follow_up), f"Wrote {locate(out) / PDF}", NOTICE]))
 
 

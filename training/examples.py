@@ -17,7 +17,7 @@ from tumordet.datasets.labelled.labels import LabelledScan, SliceLabels
 from tumordet.datasets.prepare import Prepared, prepare
 from tumordet.datasets.scan import Scan
 
-_VERSION = 1  # raise it when preparing changes
+_VERSION = 2  # raise it when preparing changes
 _MOST_REGIONS = 255
 
 

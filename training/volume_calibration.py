@@ -21,9 +21,9 @@ from tumordet.training.calibration import log_loss
 FEWEST = 5  # volumes with a tumour, and as many without
 _ON_A_TUMOUR_FROM = 0.1  # of a region's voxels
 _MISS_WEIGHT = 2.0  # against a false lesion's 1
-_PRIOR = np.array([0.1, 2.0, 2.0, 0.1])  # how firmly each weight is held to an uncalibrated model's
-_CLEARED = 0.95  # of the tumour-free volumes
-_CLEAR_BELOW = (0.1, 0.4)  # the range that the bar for an all-clear is kept in
+_PRIOR = np.array([0.1, 2.0, 1.0, 0.1])  # how firmly each weight is held to an uncalibrated model's
+_CLEARED = 0.9  # of the tumour-free volumes; in a small set, more would let the one worst volume decide
+_CLEAR_BELOW = (0.1, 0.25)  # the range that the bar for an all-clear is kept in
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def observe(model: SliceModel, labelled: LabelledScan, trained_on: np.ndarray | 
 
 def fit_volumes(observations: list[Observation]) -> VolumeCalibration:
     """Logistic regression on the regions. Of those on one volume's tumour only the surest counts, since the rest are
-    its fragments. The bar for an all-clear then lets 95% of the tumour-free volumes pass."""
+    its fragments. The bar for an all-clear then lets 90% of the tumour-free volumes pass."""
     healthy = [one for one in observations if not one.has_tumor]
     if min(len(healthy), len(observations) - len(healthy)) < FEWEST:
         raise UsageError(
@@ -83,7 +83,7 @@ def fit_volumes(observations: list[Observation]) -> VolumeCalibration:
     weights = minimize(cost, usual, bounds=[(None, None), (0.1, None), (0, None), (0, None)]).x.round(4).tolist()
     fitted = UNCALIBRATED.model_copy(update=dict(zip(("intercept", "peak", "size", "planes"), weights, strict=True)))
     strongest = [max(map(fitted.score, one.evidence), default=0) for one in healthy]
-    bar = round(float(np.clip(np.quantile(strongest, _CLEARED, method="higher") + 0.01, *_CLEAR_BELOW)), 4)
+    bar = round(float(np.clip(np.quantile(strongest, _CLEARED) + 0.01, *_CLEAR_BELOW)), 4)
     return fitted.model_copy(update={"clear_below": bar, "scans": len(observations)})
 
 

@@ -17,7 +17,7 @@ from tumordet.training.examples import Example
 from tumordet.training.job import Part, TrainingJob
 from tumordet.training.progress import progress_bar
 
-_VERSION = 1  # raise it when any baseline's preprocessing changes
+_VERSION = 2  # raise it when any baseline's preprocessing changes
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Telling masks from scans, so that predicting on a labelled folder does not take its masks for patients."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,15 @@ _FOLDERS = 3  # how many of the folders above a file may say that it is a mask
 
 def is_mask_file(path: Path) -> bool:
     """Whether a file is named or filed as a mask, and looks like one. Only files with such a name are opened."""
-    name = "/".join(path.absolute().parts[-1 - _FOLDERS :])
-    if not name.lower().endswith(MASKS):
-        return False
-    is_named = is_mask(name) or is_brain_mask(path.name) or may_be_mask(name)
-    return name.lower().endswith(".seg.nrrd") or (is_named and looks_like_mask(path))
+    return path.name.lower().endswith(".seg.nrrd") or (
+        is_named_as_mask(path.absolute().parts) and looks_like_mask(path)
+    )
+
+
+def is_named_as_mask(parts: Sequence[str]) -> bool:
+    """`parts` are the folders above a file, and then its name."""
+    name = "/".join(parts[-1 - _FOLDERS :])
+    return name.lower().endswith(MASKS) and (is_mask(name) or is_brain_mask(parts[-1]) or may_be_mask(name))
 
 
 def looks_like_mask(path: Path) -> bool:

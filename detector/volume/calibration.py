@@ -6,7 +6,7 @@ from pydantic import Field
 from tumordet.core.settings import Section
 
 _SURE = 0.9995  # a peak nearer to 1 says no more
-_COUNTED_ML = (0.01, 10.0)  # nor does a size beyond these
+_COUNTED_ML = (0.01, 100.0)  # nor does a size beyond these
 
 
 class VolumeCalibration(Section):

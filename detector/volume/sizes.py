@@ -41,7 +41,8 @@ class Ruler:
 
     @cached_property
     def midline(self) -> float | None:
-        return _midline(self.scan, self.scan.geometry) if self.scan.geometry else None
+        geometry = self.scan.geometry
+        return _midline(self.scan, geometry) if geometry and geometry.oriented else None
 
     def measure(self, masks: dict[int, np.ndarray]) -> Sizes:
         scan = self.scan

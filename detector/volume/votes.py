@@ -8,8 +8,7 @@ import numpy as np
 
 from tumordet.core.boxes import box_of, filled_box
 from tumordet.core.parallel import ordered_map
-from tumordet.datasets.head import air_slices
-from tumordet.datasets.scan import Scan
+from tumordet.datasets.head import air_along
 from tumordet.detector.model import Detection, SliceModel, SlicePrediction
 from tumordet.detector.volume.planes import StandardVolume, Window
 
@@ -63,7 +62,7 @@ class Plane:
 def read_planes(model: SliceModel, volume: StandardVolume, progress: Callable[[float], None]) -> list[Plane]:
     planes, tasks = [], []
     for axis, weight in volume.plane_weights().items():
-        air = air_slices(Scan("", np.moveaxis(volume.pixels, axis, 0)))
+        air = air_along(volume.pixels, axis)
         planes.append(Plane(axis, weight, volume.sampled(axis, int(air.argmin()))))
         tasks += [(planes[-1], index) for index in planes[-1].sampled if not air[index]]
 

@@ -74,8 +74,8 @@ def test_trimmed_black_margins_change_no_pixel_and_masks_come_back(margins):
     top, bottom, left, right = margins
     x0, y0, x1, y1 = find_head(HEAD)
     tight = HEAD[y0 + 20 : y1, x0:x1]  # the head touches an edge, so its crop reaches beyond it
-    plain = prepare(Slice(tight), 64, trim_margins=True)
-    wide = prepare(Slice(np.pad(tight, ((top, bottom), (left, right)))), 64, trim_margins=True)
+    plain = prepare(Slice(tight), 64)
+    wide = prepare(Slice(np.pad(tight, ((top, bottom), (left, right)))), 64)
     assert plain.crop[1] < 0
     np.testing.assert_array_equal(wide.image, plain.image)
     back = wide.plane_to_slice(wide.image)[top : top + len(tight), left : left + tight.shape[1]]

@@ -1,7 +1,27 @@
 import pytest
 
-from tumordet.datasets.sequence_names import WORDS, sequence_of_file, sequence_word
+from tumordet.datasets import sequences
+from tumordet.datasets.sequence_names import sequence_of_file
 
+# For each sequence that a name can state, a word that states it.
+WORDS = {
+    sequences.PLAIN_T1: "t1n",
+    sequences.T2: "t2",
+    sequences.FLAIR: "flair",
+    sequences.PROTON_DENSITY: "pd",
+    sequences.DWI: "dwi",
+    sequences.SWI: "swi",
+    sequences.PERFUSION: "perfusion",
+    sequences.ANGIOGRAPHY: "angio",
+    sequences.FMRI: "bold",
+    sequences.LOCALIZER: "localizer",
+    sequences.MIP: "mip",
+    sequences.SUBTRACTION: "subtraction",
+    sequences.PHASE: "pha",
+    sequences.FAT: "fatonly",
+    sequences.OPPOSED: "outphase",
+    sequences.MAP: "t1map",
+}
 NAMES = {
     "flair": ["a_FLAIR_ax.nii.gz", "FLAIR.nrrd", "sub-01_space-T1w_FLAIR.nii", "x_T2_FLAIR_reg_to_T1.nii.gz"],
     "t1n": ["a_t1_pre.nii.gz", "pre_T1.mha", "a T1 senza mdc 3.nii", "BraTS-GLI-1-t1n.nii.gz"],
@@ -17,7 +37,7 @@ NAMES = {
 
 @pytest.mark.parametrize("word", NAMES)
 def test_the_word_for_a_name(word):
-    assert {name: sequence_word(name) for name in NAMES[word]} == dict.fromkeys(NAMES[word], word)
+    assert {name: WORDS.get(sequence_of_file(name, b"")[0]) for name in NAMES[word]} == dict.fromkeys(NAMES[word], word)
 
 
 def test_each_word_alone_states_its_sequence():

@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 import pydicom
 from pydicom import Dataset
-from pydicom.pixels import iter_pixels
 
 from tumordet.core.errors import InputError
 from tumordet.core.limits import check_size
 from tumordet.core.messages.labelled import Masks
 from tumordet.datasets.formats.decoding import decoding
 from tumordet.datasets.formats.dicom.frames import number, of_frame, read_header, text
+from tumordet.datasets.formats.dicom.pixels import stored_planes
 from tumordet.datasets.labelled.masks.alignment import aligned
 from tumordet.datasets.labelled.masks.structure_sets import structure_names, structures_over
 from tumordet.datasets.scan import Geometry, Scan
@@ -35,9 +35,9 @@ def _grid(dataset: Dataset, positions: list[tuple[float, ...]]) -> Geometry | No
     return Geometry(np.array(positions), down * float(spacing[0]), across * float(spacing[1]), abs(step) or None)
 
 
-def _frames(dataset: Dataset) -> Iterator[np.ndarray]:
+def _frames(path: Path, dataset: Dataset) -> Iterator[np.ndarray]:
     """Each frame, with the number of its segment where that is present and 0 elsewhere."""
-    for index, values in enumerate(iter_pixels(dataset)):
+    for index, values in enumerate(stored_planes(path, dataset)):
         if dataset.SegmentationType == "LABELMAP":
             yield values
         else:
@@ -61,7 +61,7 @@ def dicom_contents(path: Path) -> tuple[Literal["segments", "structures"], list[
             names = structure_names(header)
             return "structures", [value for value, _ in names], names
         names = [(int(item.SegmentNumber), text(item, "SegmentLabel")) for item in header.SegmentSequence]
-        frames = _frames(pydicom.dcmread(path, force=True))
+        frames = _frames(path, pydicom.dcmread(path, force=True))
         return "segments", sorted({int(value) for frame in frames for value in np.unique(frame[frame > 0])}), names
 
 
@@ -84,7 +84,7 @@ def dicom_over(path: Path, segments: tuple[int, ...], scan: Scan) -> np.ndarray:
         dataset = pydicom.dcmread(path, force=True)
         planes: dict[object, np.ndarray] = {}
         places = {}
-        for index, values in enumerate(_frames(dataset)):
+        for index, values in enumerate(_frames(path, dataset)):
             position = of_frame(dataset, index, "PlanePositionSequence", "ImagePositionPatient") or ()
             place = (tuple(round(float(value), 3) for value in position), _source_image(dataset, index))
             key = place[0] or place[1]
