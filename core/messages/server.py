@@ -25,6 +25,7 @@ class Uploading(Wording):
     TOO_MANY_VOXELS = "more than the limit of {limit:,} voxels in one case"
     TOO_MUCH_UNPACKED = "the zips unpack to over the limit of {gigabytes:g} GB"
     SEVERAL_PATIENTS = "the files are of more than one patient; upload each patient's by themselves"
+    NO_SCANS = "the upload holds only masks or earlier outputs, and no scan"
     NOTHING_READ = "{causes}"
 
 

@@ -10,8 +10,7 @@ from tumordet.detector.results import ScanResult
 from tumordet.reporting.follow_up import wording
 from tumordet.reporting.follow_up.picture import PICTURED_LESIONS, lesion_pairs
 from tumordet.reporting.follow_up.results import Change, FollowUp, LesionChange
-from tumordet.reporting.pdf.layout import BODY, HEADING, SMALL, TITLE, banner, build, panels, table
-from tumordet.reporting.pdf.report import _one_at_a_time
+from tumordet.reporting.pdf.layout import BODY, HEADING, SMALL, TITLE, banner, build, one_at_a_time, panels, table
 from tumordet.reporting.pdf.text import register_fonts, text
 from tumordet.reporting.wording import counted, headline, ml_words, tier_words
 
@@ -29,7 +28,7 @@ def follow_up_pdf(
     earlier_scan: Scan, earlier_result: ScanResult, later_scan: Scan, later_result: ScanResult, follow_up: FollowUp
 ) -> bytes:
     pairs = list(lesion_pairs(earlier_scan, earlier_result, later_scan, later_result, follow_up))
-    with _one_at_a_time:
+    with one_at_a_time:
         register_fonts()
         story = [*_opening(earlier_result, later_result, follow_up), *_tables(follow_up)]
         for change, earlier, later in pairs:

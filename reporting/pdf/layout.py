@@ -1,5 +1,6 @@
 """How the PDF looks: page, styles, tables and rows of pictures."""
 
+import threading
 from collections.abc import Sequence
 from io import BytesIO
 from typing import Any
@@ -20,6 +21,8 @@ MARGIN = 17 * mm
 WIDTH = A4[0] - 2 * MARGIN
 INK, MUTED, RULE = HexColor("#1b2028"), HexColor("#5b6572"), HexColor("#d3d8df")
 TIER_TINTS = {"high": HexColor("#e9f0f7"), "moderate": HexColor("#fdf2d5"), "low": HexColor("#fde3df")}
+
+one_at_a_time = threading.Lock()  # held while a PDF is made, as ReportLab's fonts cannot serve two at once
 
 BODY = ParagraphStyle("body", fontName=REGULAR, fontSize=9, leading=12.5, textColor=INK)
 SMALL = ParagraphStyle("small", BODY, fontSize=7.5, leading=10.5, textColor=MUTED)

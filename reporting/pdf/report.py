@@ -1,6 +1,5 @@
 """The PDF report: the answer, measurements, pictures, the review, and the model with its limits."""
 
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,7 +13,7 @@ from tumordet.reporting import overlay
 from tumordet.reporting.contact_sheet import key_slices
 from tumordet.reporting.lesion_list import Answer, Row, lesion_list, model_answer
 from tumordet.reporting.lettering import GREY, INK, WHITE, draw_tag
-from tumordet.reporting.pdf.layout import BODY, HEADING, NAME, SMALL, TITLE, banner, build, panels, table
+from tumordet.reporting.pdf.layout import BODY, HEADING, NAME, SMALL, TITLE, banner, build, one_at_a_time, panels, table
 from tumordet.reporting.pdf.text import register_fonts, text
 from tumordet.reporting.view import View
 from tumordet.reporting.wording import headline, label_words, percent, tier_words
@@ -33,8 +32,6 @@ LIMITS = (
     "A qualified reader must see the whole study."
 )
 
-_one_at_a_time = threading.Lock()  # ReportLab's fonts cannot serve two documents at once
-
 
 @dataclass(frozen=True)
 class Section:
@@ -51,7 +48,7 @@ def report_bytes(
     sections: Iterable[Section], model_info: ModelInfo, name: str = "", note: str = "", standing: str = NOT_REVIEWED
 ) -> bytes:
     """A report on a case of one scan or more. `name` and `note` are the reader's; `standing` is of the review."""
-    with _one_at_a_time:
+    with one_at_a_time:
         register_fonts()
         made = f"Made {datetime.now(UTC):%Y-%m-%d %H:%M} UTC. This is not a diagnosis. {standing}"
         story = [*text(REPORT_TITLE, TITLE), *text(name, NAME), *text(made, SMALL)]

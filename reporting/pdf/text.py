@@ -67,7 +67,7 @@ def _installed() -> list[tuple[str, frozenset[int]]]:
 
 def _fonts(line: str) -> list[str]:
     """Font files that between them hold as many of the line's characters as can be had."""
-    files, missing = [], set(map(ord, line))
+    files, missing = list[str](), set(map(ord, line))
     for file, characters in _installed():
         if not files or not missing.isdisjoint(characters):
             files.append(file)

@@ -9,7 +9,8 @@ import numpy as np
 from tumordet.core.errors import InputError
 from tumordet.core.limits import MAX_UNPACKED_BYTES
 from tumordet.core.messages.server import Uploading
-from tumordet.datasets.reading import Input, find_inputs
+from tumordet.datasets.reading import Input
+from tumordet.inference.sources import ScanFinder
 from tumordet.server.errors import TooLargeError, UnfitError
 from tumordet.server.intake.upload import Upload
 from tumordet.server.limits import Limits
@@ -47,13 +48,13 @@ def deidentified(upload: Upload, limits: Limits, tag_key: bytes) -> Iterator[tup
         listed = ([one for one in failures if one.source != WHOLE_UPLOAD] or failures)[:CAUSES_LISTED]
         causes = "; ".join(f"{one.source}: {one.error}" for one in listed)
         details = [one.model_dump(include={"source", "file", "error"}) for one in listed]
-        raise UnfitError(Uploading.NOTHING_READ(causes=causes), failures=details)
+        raise UnfitError(Uploading.NOTHING_READ(causes=causes) if listed else Uploading.NO_SCANS(), failures=details)
 
 
 def _within_limits(upload: Upload, limits: Limits) -> Iterator[Input]:
     """What `tumordet infer` would find in the upload's folder."""
     unpacked: dict[Path, int] = {}
-    inputs = find_inputs([upload.folder], series=upload.options.series, frame=upload.options.frame)
+    inputs = ScanFinder(upload.options.series, upload.options.frame).on_disk([upload.folder])
     for count, found in enumerate(inputs, 1):
         if count > limits.scans:
             raise TooLargeError(Uploading.TOO_MANY_SCANS(limit=limits.scans))

@@ -15,7 +15,7 @@ from tumordet.detector.results import INDETERMINATE, Finding, Lesion, Rle, ScanR
 from tumordet.detector.volume.sizes import measure
 from tumordet.reporting.lesion_list import Answer, Placed, Row, described, largest, lesion_list, model_answer
 from tumordet.reporting.wording import headline, label_words
-from tumordet.server.review.review import BRUSHED, DrawnBox, Review
+from tumordet.server.review.review import BRUSHED, DrawnBox, LesionVerdict, Review, Verdict
 
 
 def current_answers(results: list[ScanResult], review: Review, scan_of: Callable[[int], Scan]) -> list[Answer]:
@@ -77,7 +77,8 @@ def _judged(row: Row, review: Review, number: int) -> Row:
     """The row with the reader's verdict. Through the API, a lesion's slices may have different ones."""
     by_part = {(one.slice, one.finding): one for one in review.verdicts if one.scan == number}
     on_parts = [by_part.get(part) for part in row.parts]
-    verdicts = on_parts or [one for one in review.lesions if (one.scan, one.lesion) == (number, row.id)]
+    on_whole = [one for one in review.lesions if (one.scan, one.lesion) == (number, row.id)]
+    verdicts: list[Verdict | LesionVerdict | None] = [*on_parts, *on_whole]
     if not any(verdicts):
         return row
     chosen = Counter(one.label or row.label for one in verdicts if one and one.decision == "accept")
@@ -86,7 +87,7 @@ def _judged(row: Row, review: Review, number: int) -> Row:
         return row.model_copy(update={"decision": "reject", "label": label, "review": "rejected"})
     label = chosen.most_common(1)[0][0] if chosen else row.label
     words = "accepted" if label == row.label else f"changed to {label_words(label)}"
-    changes = {
+    changes: dict[str, object] = {
         "label": label,
         "decision": "accept",
         "review": "drawn by the reader" if row.origin == "brush" else words,

@@ -7,7 +7,7 @@ from tumordet.core.messages.server import Reviewing
 from tumordet.detector.results import Rle, ScanResult, SliceResult
 from tumordet.reporting.lesion_list import Answer, lesion_list
 from tumordet.server.errors import UnfitError
-from tumordet.server.review.review import BRUSHED, OnScan, Review, review_labels
+from tumordet.server.review.review import BRUSHED, DrawnBox, LesionVerdict, OnScan, Review, Verdict, review_labels
 
 
 def scan_at(results: list[ScanResult], mark: OnScan) -> ScanResult:
@@ -29,7 +29,8 @@ def check_fit(review: Review, results: list[ScanResult], classes: list[str]) -> 
     for whole in (*review.lesions, *review.cleared):
         scan_at(results, whole)
     labels = review_labels(classes)
-    if {one.label for one in (*review.verdicts, *review.lesions, *review.boxes)} - {None, *labels}:
+    labelled: list[Verdict | LesionVerdict | DrawnBox] = [*review.verdicts, *review.lesions, *review.boxes]
+    if {one.label for one in labelled} - {None, *labels}:
         raise UnfitError(Reviewing.UNKNOWN_LABEL(labels=tuple(labels)))
     for (place, finding), count in Counter((one.place, one.finding) for one in review.verdicts).items():
         where = {"scan": place[0], "slice": place[1], "finding": finding}

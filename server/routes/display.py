@@ -103,7 +103,7 @@ def _matrix(view: View) -> list[float]:
 def _range(pixels: np.ndarray) -> tuple[float, float]:
     """The window of the pictures with some room above it, so that a bright tumour keeps its detail."""
     black, white = window_of(pixels)
-    return black, max(white, min(white + (white - black) / 4, float(pixels.max())))
+    return black, max(white, min(white + (white - black) / 10, float(pixels.max())))
 
 
 def contours_of(finding: Finding) -> list[Contour]:

@@ -3,7 +3,7 @@ import { casePath, download, isPassing, json, request } from "./api.js";
 import { pause, sentence } from "./helpers.js";
 import { sendAll, takeCase } from "./outbox.js";
 import { review } from "./review.js";
-import { freshCase, freshScan, say, state, update } from "./state.js";
+import { freshCase, freshScan, sayError, state, update } from "./state.js";
 import { defaultWindow, goToLesion } from "./viewer/planes.js";
 import { loadSlices } from "./viewer/volume.js";
 import { refreshList } from "./worklist.js";
@@ -35,7 +35,7 @@ export async function openCase(caseId) {
         history.replaceState(null, "", location.pathname);
         update({ ...freshCase(), caseId: "" });
       }
-      say(/** @type {Error} */ (error).message);
+      sayError(error);
       if (!state.caseId) return;
       await pause(RETRY_MS);
     }
@@ -80,6 +80,8 @@ export const fetchFile = async (busy, path) => {
   try {
     await allSaved();
     await download(path);
+  } catch (error) {
+    sayError(error);
   } finally {
     update({ busy: "" });
   }
@@ -87,12 +89,13 @@ export const fetchFile = async (busy, path) => {
 
 export function askToDelete() {
   const { caseId } = state;
-  async function confirm() {
+  async function remove() {
     await request(casePath(caseId), "DELETE");
     update({ outbox: state.outbox.filter((one) => one.caseId !== caseId) });
     if (state.caseId === caseId) location.hash = "";
     refreshList();
   }
+  const confirm = () => remove().catch(sayError);
   const detail = "Its pixels, results and review are removed. This cannot be undone.";
   update({
     dialog: { kind: "confirm", title: "Delete this case for good?", detail, action: "Delete for good", confirm },

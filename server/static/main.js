@@ -3,7 +3,7 @@ import { json, takeToken } from "./api.js";
 import { openCase, refreshCase } from "./cases.js";
 import { keepName } from "./edits.js";
 import { onKey } from "./keys.js";
-import { drawWith, say, state } from "./state.js";
+import { drawWith, say, sayError, state, update } from "./state.js";
 import { uploadDropped } from "./uploads.js";
 import { render } from "./vendor/preact.js";
 import { paintPanes } from "./viewer/paint.js";
@@ -24,10 +24,7 @@ addEventListener("hashchange", followAddress);
 addEventListener("keydown", onKey);
 addEventListener("focus", refreshCase);
 addEventListener("error", (event) => say(event.error?.message ?? event.message));
-addEventListener("unhandledrejection", (event) => {
-  event.preventDefault();
-  say(event.reason.message);
-});
+addEventListener("unhandledrejection", (event) => sayError(event.reason));
 
 // A button that was clicked does not keep the focus, or Space and Enter would press it again for another lesion.
 addEventListener("click", ({ target, detail }) => {
@@ -47,4 +44,4 @@ addEventListener("drop", (event) => {
 });
 
 followAddress();
-state.limits = (await json("health")).limits;
+json("health").then(({ limits }) => update({ limits }), sayError);

@@ -82,6 +82,9 @@ export function say(message) {
   messageTimer = setTimeout(() => update({ message: "" }), MESSAGE_MS);
 }
 
+/** Tell the reader why something could not be done. @param {unknown} error */
+export const sayError = (error) => say(/** @type {Error} */ (error).message);
+
 /** The open scan's display. Ask only while `hasPixels()`. */
 export const display = () => /** @type {Display} */ (state.displays[state.scan]);
 export const hasPixels = () => Boolean(state.displays[state.scan]);

@@ -87,8 +87,8 @@ class StoredScan(BaseModel):
 
 def _patient_tag(scan: Scan, key: bytes) -> str | None:
     """A few digits of a keyed hash of the DICOM patient ID; None where the scan has none."""
-    header = scan.native.datasets[0] if isinstance(scan.native, DicomSource) else {}
-    patient_id = str(header.get("PatientID") or "").strip().casefold().encode(errors="replace")
+    given = scan.native.datasets[0].get("PatientID") if isinstance(scan.native, DicomSource) else None
+    patient_id = str(given or "").strip().casefold().encode(errors="replace")
     return hmac.digest(key, patient_id, "sha256").hex()[:TAG_DIGITS] if patient_id else None
 
 

@@ -106,6 +106,17 @@ def test_scans_stand_in_the_order_of_their_files_and_a_refusal_says_which_failed
     assert failures == [{"source": "file 2", "file": 2, "error": "the file is empty"}]
 
 
+def test_masks_are_passed_over_and_a_colour_picture_gets_no_answer_as_outside_the_server(client, tmp_path):
+    mask = ("set/a_mask.png", png(head()[1].astype(np.uint8) * 255))
+    assert [scan["source"] for scan in new_case(client, mask, ("set/a.png", png()))["scans"]] == ["file 2"]
+    assert "only masks" in send(client, mask).json()["detail"]
+    colours = cv2.resize(np.random.default_rng(0).integers(0, 255, (6, 5, 3), np.uint8), (80, 96))
+    (path := tmp_path / "a.png").write_bytes(png(colours))
+    (scan,) = new_case(client, path)["scans"]
+    assert (scan["label"], scan["notes"]) == ("indeterminate", fake_detector().predict(path).notes)
+    assert "not an MRI" in scan["notes"][0]
+
+
 def test_a_damaged_member_of_a_zip_fails_alone(client, tmp_path):
     damaged = bytearray(scans.write_zip(tmp_path / "a.zip", {"a.png": png(), "b.png": png(seed=1)}).read_bytes())
     damaged[100] ^= 0xFF

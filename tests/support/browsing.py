@@ -131,6 +131,12 @@ class Reader:
         buffers = [{"name": name, "mimeType": "application/octet-stream", "buffer": data} for name, data in files]
         self.page.set_input_files("#files", buffers)
 
+    def choose_folder(self, folder):
+        if self.page.context.browser.browser_type.name == "chromium":
+            return self.page.set_input_files("#folder", folder)
+        paths = [path for path in folder.rglob("*") if path.is_file()]  # Firefox cannot be made to choose a folder
+        self.choose(*[(path.relative_to(folder.parent).as_posix(), path.read_bytes()) for path in paths])
+
     def saved(self, case):
         """The case as the server has it, once the page says that all is saved."""
         expect(self["#saved"]).to_have_text("All changes saved")

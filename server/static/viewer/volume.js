@@ -1,7 +1,7 @@
 // Fetching the open scan's pixels and heat maps. The whole volume comes, so that scrolling never waits for the server.
 import { casePath, isPassing, request } from "../api.js";
 import { clamp, pause } from "../helpers.js";
-import { display, state, update } from "../state.js";
+import { display, sayError, state, update } from "../state.js";
 
 const BLOCK_BYTES = 4 * 2 ** 20;
 const [RETRY_MS, HEAT_MS] = [1000, 120];
@@ -29,7 +29,7 @@ export async function loadSlices() {
       missing.shift();
       if (slices === state.slices) update({ arrived: state.arrived + buffer.byteLength / bytes });
     } catch (error) {
-      if (!isPassing(error) && slices === state.slices) throw error;
+      if (!isPassing(error) && slices === state.slices) return sayError(error);
       await pause(RETRY_MS);
     }
   }
@@ -50,7 +50,7 @@ export async function loadHeat() {
     heat.set(index, response.status === 204 ? null : await createImageBitmap(await response.blob()));
   } catch (error) {
     update({ layers: { ...state.layers, heat: false } });
-    throw error;
+    sayError(error);
   } finally {
     isFetchingHeat = false;
     update();

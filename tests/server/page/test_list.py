@@ -40,14 +40,14 @@ def test_a_folders_pictures_are_in_order_and_an_error_names_its_own_file(reader,
     for name in ("10", "9", "1", "100", "2"):
         (folder / f"s{name}.png").write_bytes(png()[: 200 if name == "10" else None])
     (folder / ".DS_Store").write_bytes(b"litter")
-    reader.page.set_input_files("#folder", folder)
+    reader.choose_folder(folder)
     expect(reader["#scans bdi"]).to_have_text([f"set/s{number}.png" for number in (1, 2, 9, 10, 100)])
     expect(reader["#scans li"].filter(has_text="Not read")).to_contain_text("s10.png")
 
     paths = scans.write_dicom(tmp_path / "series", scans.phantom()[0], name="IM{}.dcm")
     paths[3].write_bytes(paths[3].read_bytes()[:-2000])
     reader.page.get_by_role("link", name="New case").click()
-    reader.page.set_input_files("#folder", tmp_path / "series")
+    reader.choose_folder(tmp_path / "series")
     expect(reader["#uploads, #scans"]).to_contain_text("series/IM3.dcm")
 
 

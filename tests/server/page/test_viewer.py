@@ -31,7 +31,7 @@ def mask_of(reader):
 def test_a_dicom_folder_is_scrolled_windowed_and_shown_the_right_way_round(reader, tmp_path):
     page = reader.page
     scans.write_dicom(tmp_path / "disc" / "series", scans.phantom()[0], name="IM{}")
-    page.set_input_files("#folder", tmp_path / "disc")
+    reader.choose_folder(tmp_path / "disc")
     expect(reader["#lesions li"]).to_contain_text(re.compile(r"Glioma.*1\.5 ml.*right, slices 3 to 5.*high"))
     expect(reader["#accept"]).to_be_enabled()
     key_slice = reader[".position"].first.text_content()
