@@ -7,7 +7,7 @@ import { display, state, update } from "./state.js";
 import { goToLesion, isOnScreen, isSliceOnScreen, spanBox } from "./viewer/planes.js";
 
 /**
- * Save changes, and remember their inverse. A lesion ends the marks that call its slices free, so undoing restores those.
+ * Save changes, and remember their inverse. Undoing also restores the tumour-free marks that a lesion ended.
  * @type {(changes: Change[], inverse: Change[]) => void}
  */
 export const act = (changes, inverse) => {

@@ -13,7 +13,10 @@ export const brushRadii = (axis) => {
   return [state.brush / 2 / Math.hypot(a, b), state.brush / 2 / Math.hypot(c, d)];
 };
 
-/** The pixels that the brush covers on its way between two points. @type {(axis: number, from: Point, to: Point) => Generator<Point>} */
+/**
+ * The pixels that the brush covers on its way between two points.
+ * @type {(axis: number, from: Point, to: Point) => Generator<Point>}
+ */
 function* covered(axis, from, to) {
   const [width, height] = inPlane(display().shape, axis);
   const [across, down] = brushRadii(axis).map((radius) => Math.max(radius, 0.71));

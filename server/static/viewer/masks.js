@@ -45,7 +45,10 @@ export function runsOf(row) {
   return runs;
 }
 
-/** The pixels that a run covers in the plane across `axis`. @type {(run: Run, axis: number, index: number) => Box | null} */
+/**
+ * The pixels that a run covers in the plane across `axis`.
+ * @type {(run: Run, axis: number, index: number) => Box | null}
+ */
 function boxIn([slice, column, first, stop], axis, index) {
   if (axis === 0) return slice === index ? [column, first, column + 1, stop] : null;
   if (axis === 1) return first <= index && index < stop ? [column, slice, column + 1, slice + 1] : null;
@@ -119,7 +122,10 @@ export const cutOf = (lesion, axis, index) => {
   return known[axis].value;
 };
 
-/** The middle of the longest run in a lesion's key slice, which lies inside it. @type {(lesion: Lesion) => Voxel | null} */
+/**
+ * The middle of the longest run in a lesion's key slice, which lies inside it.
+ * @type {(lesion: Lesion) => Voxel | null}
+ */
 export const middleOf = (lesion) => {
   const runs = lesion.strokes.flatMap((stroke) => (stroke.fill ? stroke.runs : []));
   const inKey = runs.filter(([slice]) => slice === lesion.key_slice);

@@ -61,7 +61,10 @@ function drawBox(pen, [x0, y0, x1, y1], colour, isDashed) {
 const drawPath = (pen, path, colour, lineWidth) =>
   Object.assign(pen, { strokeStyle: colour, lineWidth, lineCap: "round", lineJoin: "round" }).stroke(new Path2D(path));
 
-/** A lesion that does not count has a dashed box in place of its outline. @type {(pen: Pen, axis: number, matrix: DOMMatrix) => void} */
+/**
+ * A lesion that does not count has a dashed box in place of its outline.
+ * @type {(pen: Pen, axis: number, matrix: DOMMatrix) => void}
+ */
 function drawLesions(pen, axis, matrix) {
   const { outline, box: showsBoxes } = state.layers;
   for (const lesion of outline || showsBoxes ? review().lesions : []) {

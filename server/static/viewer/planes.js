@@ -58,7 +58,10 @@ export const hasArrived = (axis) => (axis ? state.arrived === display().shape[0]
 
 export const isSliceOnScreen = () => shownAxes().includes(0) && hasArrived(0);
 
-/** The share of a lesion that a pane shows, or of the pane that it fills. @type {(lesion: Lesion, axis: number) => number} */
+/**
+ * The share of a lesion that a pane shows, or of the pane that it fills.
+ * @type {(lesion: Lesion, axis: number) => number}
+ */
 function shareShown(lesion, axis) {
   const [cut, size] = [cutOf(lesion, axis, state.cursor[axis]), state.paneSizes[axis]];
   if (!cut || !size) return 0;
@@ -106,7 +109,10 @@ export const goToIndex = (axis, wanted) => {
 /** @type {(axis: number, steps: number) => void} */
 export const scrollBy = (axis, steps) => goToIndex(axis, state.cursor[axis] + steps);
 
-/** Put the crosshair on a point of a plane, and select the lesion there. @type {(axis: number, point: Point) => void} */
+/**
+ * Put the crosshair on a point of a plane, and select the lesion there.
+ * @type {(axis: number, point: Point) => void}
+ */
 export const pointAt = (axis, point) => {
   const size = inPlane(display().shape, axis);
   const [x, y] = point.map((value, side) => clamp(Math.floor(value), 0, size[side] - 1));
@@ -121,7 +127,10 @@ export const panBy = (axis, x, y) => {
   update({ views: state.views.with(axis, { zoom, pan: [pan[0] + x, pan[1] + y] }) });
 };
 
-/** The pane's point `about`, by default the crosshair, stays where it is. @type {(axis: number, factor: number, about?: Point) => void} */
+/**
+ * The pane's point `about`, by default the crosshair, stays where it is.
+ * @type {(axis: number, factor: number, about?: Point) => void}
+ */
 export const zoomBy = (axis, factor, about = moved(toScreen(axis), inPlane(state.cursor, axis))) => {
   const before = state.views[axis];
   const zoom = clamp(before.zoom * factor, 0.5, 16);

@@ -58,7 +58,10 @@ const DRAGS = {
   eraser: (axis, start) => DRAGS.brush(axis, start),
 };
 
-/** In browsing, a finger swipes through slices or pans what is enlarged, and a mouse moves any crosshair. @param {PointerEvent} event */
+/**
+ * In browsing, a finger swipes through slices or pans what is enlarged, and a mouse moves any crosshair.
+ * @param {PointerEvent} event
+ */
 function dragKind({ button, pointerType }) {
   if (button) return button === 1 ? "pan" : "zoom";
   if (state.tool !== "browse") return state.tool;
@@ -132,7 +135,10 @@ export const pointerHandlers = (axis) => ({
   onPointerLeave: () => state.hover && update({ hover: null }),
   onContextMenu: (/** @type {Event} */ event) => event.preventDefault(),
 
-  /** A busy browser joins several notches of the wheel into one event, and each of them counts. @param {WheelEvent} event */
+  /**
+   * A busy browser joins several notches of the wheel into one event, and each of them counts.
+   * @param {WheelEvent} event
+   */
   onWheel(event) {
     event.preventDefault();
     if (event.ctrlKey) return zoomBy(axis, Math.exp(-clamp(event.deltaY, -40, 40) / 200), pointOf(event));

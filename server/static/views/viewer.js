@@ -107,7 +107,10 @@ const ticks = (opened) =>
     return html`<div id="ticks" aria-hidden="true">${marks}</div>`;
   });
 
-/** A number that is typed freely, and taken when it is entered. @type {(id: string, value: number, take: (value: number) => void) => unknown} */
+/**
+ * A number that is typed freely, and taken when it is entered.
+ * @type {(id: string, value: number, take: (value: number) => void) => unknown}
+ */
 function level(id, value, take) {
   const shown = state.window > 50 ? Math.round(value) : Number(value.toPrecision(3));
   const typed =
