@@ -13,7 +13,7 @@ demo: .venv/predict.installed
 	$(BIN)/tumordet demo
 
 test: .venv/dev.installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: lint-python lint-page
 

@@ -18,6 +18,7 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from tumordet.core.errors import InputError, UsageError
 from tumordet.core.files import write_file
+from tumordet.core.messages.scoring import ScoringError
 from tumordet.datasets.labelled.reading import read_sets
 from tumordet.evaluation.comparison import Comparison, Difference, PairedGroup, compare
 from tumordet.evaluation.loading import find_predictions
@@ -69,7 +70,7 @@ class Book:
             self._scored[path.name] = scored = scorer.score(find_predictions(path))
             for failure in scored.failures:
                 if not failure.counted_as_wrong:
-                    raise InputError(path, f"{failure.source}: {failure.cause}; give all of its data with --data")
+                    raise InputError(path, ScoringError.DATA_MISSING(source=failure.source, cause=failure.cause))
             typer.echo(f"{path.name}: {len(scored.outcomes.slices):,} slices, {len(scored.failures)} scans failed")
 
     def _run(self, name: str) -> Scored:

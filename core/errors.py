@@ -10,7 +10,7 @@ class UsageError(Exception):
 class InputError(Exception):
     """A file that cannot be used. Exit status 1."""
 
-    def __init__(self, source: object, cause: Message | str) -> None:
+    def __init__(self, source: object, cause: Message) -> None:
         super().__init__(str(source), cause)
         self.source = str(source)
         self.cause = cause

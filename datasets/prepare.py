@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from tumordet.datasets.head import Window, cut, find_head_without_margins, percentiles
+from tumordet.datasets.head import Window, cut, find_head, find_head_without_margins, percentiles
 from tumordet.datasets.scan import Slice
 
 _WHITE_PERCENTILE = 99.5
@@ -55,10 +55,10 @@ class Prepared:
         return result
 
 
-def prepare(image: Slice, size: int) -> Prepared:
-    """Black margins round the slice change no pixel of the image."""
+def prepare(image: Slice, size: int, trim_margins: bool = True) -> Prepared:
+    """With `trim_margins`, black margins round the slice change no pixel of the image."""
     pixels = image.pixels
-    crop = find_head_without_margins(pixels)
+    crop = find_head_without_margins(pixels) if trim_margins else find_head(pixels)
     row_step, column_step = image.spacing or (1.0, 1.0)
     extent = np.array([(crop[2] - crop[0]) * column_step, (crop[3] - crop[1]) * row_step])
     width, height = (max(1, round(side)) for side in extent * size / extent.max())

@@ -1,7 +1,5 @@
 """The answer for a lone slice, and the limits that every scan's answer is held to."""
 
-from collections.abc import Iterator
-
 from tumordet.core.messages import Message
 from tumordet.core.messages.answers import AnswerNote
 from tumordet.datasets.labelled.labels import NO_TUMOR
@@ -71,5 +69,5 @@ def qualify(result: ScanResult, scan: Scan, model: ModelInfo, calibrated: bool) 
     return result
 
 
-def _parts(result: ScanResult) -> Iterator[ScanResult | SliceResult | Lesion]:
-    yield from (result, *result.slices, *result.lesions)
+def _parts(result: ScanResult) -> list[ScanResult | SliceResult | Lesion]:
+    return [result, *result.slices, *result.lesions]

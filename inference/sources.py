@@ -36,7 +36,7 @@ class ScanSource:
     is_picture: bool = False  # small enough for several to be read at once
 
     @classmethod
-    def failed(cls, source: str, cause: Message | str) -> ScanSource:
+    def failed(cls, source: str, cause: Message) -> ScanSource:
         def read() -> Scan:
             raise InputError(source, cause)
 

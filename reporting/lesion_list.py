@@ -5,8 +5,15 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from tumordet.core.boxes import box_area
-from tumordet.detector.results import Confidence, Finding, Lesion, ScanResult, confidence_of
-from tumordet.reporting.wording import box_words, diameter_words, headline, percent, slices_words, volume_words
+from tumordet.detector.results import Confidence, Finding, Lesion, ScanResult, SliceResult, confidence_of
+from tumordet.reporting.wording import (
+    box_words,
+    diameter_words,
+    headline,
+    percent_with_reason,
+    slices_words,
+    volume_words,
+)
 
 type Decision = Literal["accept", "reject"]
 type Placed = tuple[int, Finding]  # a slice's index, and a finding in it
@@ -62,14 +69,20 @@ def lesion_list(result: ScanResult) -> list[Row]:
                 number=number,
                 origin="model",
                 label=finding.label,
-                confidence="low" if one.note else confidence_of(finding.typed_score),
-                probability=percent(finding.typed_score),
+                confidence=_confidence_in(finding, one),
+                probability=percent_with_reason(finding.typed_score, _confidence_in(finding, one), [one]),
                 parts=[(one.index, position)],
                 findings=[(one.index, finding)],
             )
         )
         for number, (one, position, finding) in enumerate(found, 1)
     ]
+
+
+def _confidence_in(finding: Finding, result: SliceResult) -> Confidence:
+    """A finding's own tier, but no higher than its slice's."""
+    own = confidence_of(finding.typed_score)
+    return min(own, result.confidence, key=("low", "moderate", "high").index)
 
 
 def _of_lesion(lesion: Lesion, result: ScanResult) -> Row:
@@ -86,7 +99,7 @@ def _of_lesion(lesion: Lesion, result: ScanResult) -> Row:
         origin="model" if is_kept else "set_aside",
         label=lesion.label,
         confidence=lesion.confidence,
-        probability=percent(lesion.typed_score),
+        probability=percent_with_reason(lesion.typed_score, lesion.confidence, slices),
         parts=[(index, position) for index, position, _ in found if is_kept],
         findings=[(index, finding) for index, _, finding in found],
         lesion=lesion,

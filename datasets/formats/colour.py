@@ -38,7 +38,7 @@ def _thumbnail(rgb: np.ndarray) -> np.ndarray | None:
         return None
     real = np.nan_to_num(sample.astype(np.float32), posinf=0, neginf=0)
     small = cv2.resize(real, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
-    small -= min(float(small.min()), 0)
+    small = small - min(float(small.min()), 0)
     return small * (255 / (small.max() or 1))
 
 

@@ -35,6 +35,8 @@ def look_of(scan: Scan) -> np.ndarray:
 
 
 def _looks_of_folder(scans: list[LabelledScan]) -> list[np.ndarray]:
+    if not all(scan.files for scan in scans):  # made in memory, so there is nothing to remember them by
+        return [look_of(scan.load()[0]) for scan in scans]
     found = remembered("looks", [scan.files for scan in scans], lambda at: look_of(scans[at].load()[0]))
     # A scan that cannot be read resembles nothing; whoever loads it next reports why.
     return [np.zeros((), LOOK) if isinstance(value, InputError) else value for value in found]

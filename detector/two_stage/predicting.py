@@ -39,7 +39,7 @@ class TwoStageModel:
 
     def read(self, image: Slice, detail: Detail) -> SlicePrediction:
         settings, size = self.settings, self.settings.size
-        prepared = prepare(image, size)
+        prepared = prepare(image, size, settings.trim_margins)
         enhanced = settings.enhancement.apply(prepared.image)
         features, tumour, context, whole, grad_cam = self.trunk(enhanced[None, None])
         proposals, from_map = ranked_boxes(

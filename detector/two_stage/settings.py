@@ -64,6 +64,7 @@ class HeadCheck(Section):
 
 class Settings(Section):
     size: int
+    trim_margins: bool = False  # how slices are cropped; training sets it, and a model without the key never had it
     enhancement: Enhancement
     proposals: Proposals
     learned: Learned = Learned()

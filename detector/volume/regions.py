@@ -96,8 +96,8 @@ def _clusters(volume: StandardVolume, votes: list[Vote]) -> Iterator[tuple[Windo
     for vote in votes:
         groups[labels[tuple(s.start // size for s, size in zip(vote.window, cell, strict=True))] - 1].append(vote)
     for cells, group in zip(ndimage.find_objects(labels), groups, strict=True):
-        spans = zip(cells, cell, volume.pixels.shape, strict=True)
-        yield tuple(slice(s.start * size, min(s.stop * size, side)) for s, size, side in spans), group
+        axes = zip(cells, cell, volume.pixels.shape, strict=True)
+        yield tuple(slice(s.start * size, min(s.stop * size, side)) for s, size, side in axes), group
 
 
 def _within(inner: Window, outer: Window) -> Window:
@@ -117,7 +117,7 @@ def _plane_map(plane: Plane, weights: np.ndarray, window: Window, votes: list[Vo
     scores = np.zeros([len(rows), *(s.stop - s.start for other, s in enumerate(window) if other != axis)], np.float32)
     for vote in own:
         place = [span for other, span in enumerate(_within(vote.window, window)) if other != axis]
-        target = scores[rows[vote.window[axis].start], *place]
+        target = scores[rows[vote.window[axis].start]][tuple(place)]
         np.maximum(target, vote.mask.squeeze(axis) * np.float32(vote.score), out=target)
     spread = weights[window[axis]][:, [plane.sampled.index(index) for index in rows]]
     return np.moveaxis(np.tensordot(spread, scores, 1), 0, axis)

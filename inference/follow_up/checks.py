@@ -30,7 +30,7 @@ def check_scans(earlier: Scan, later: Scan, *, ignore_headers: bool) -> None:
         if not (scan.geometry and scan.geometry.oriented and scan.geometry.step):
             raise InputError(scan.source, Refusal.NO_GEOMETRY(visit=visit))
     if not ignore_headers:
-        if _patient(earlier) and _patient(later) and _patient(earlier) != _patient(later):
+        if patient_id(earlier) and patient_id(later) and patient_id(earlier) != patient_id(later):
             raise InputError(later.source, Refusal.OTHER_IDS())
         if (days := days_apart(earlier, later) or 0) < 0:
             raise InputError(later.source, Refusal.WRONG_ORDER(days=-days))
@@ -76,6 +76,6 @@ def _header(scan: Scan) -> Any:
     return scan.native.datasets[0] if isinstance(scan.native, DicomSource) else {}
 
 
-def _patient(scan: Scan) -> str | None:
+def patient_id(scan: Scan) -> str | None:
     """Not `Scan.patient`, which without an ID stands on the study, and so differs between one person's visits."""
     return str(_header(scan).get("PatientID") or "").strip().casefold() or None

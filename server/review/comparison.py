@@ -97,7 +97,7 @@ def in_words(follow_up: FollowUp) -> Comparison:
             str(change.number),
             wording.kind_words(change),
             "; ".join(filter(None, [wording.change_words(change), wording.course_words(change), *change.remarks])),
-            *(wording.diameters_words(lesions) or "none" for lesions in (change.earlier, change.later)),
+            *(wording.diameters_words(one) or wording.absence_words(change) for one in (change.earlier, change.later)),
         ]
         for change in follow_up.lesions
     ]

@@ -8,8 +8,8 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from tumordet.core.messages import Message
 from tumordet.core.messages.common import Common
-from tumordet.datasets.native import DicomSource
 from tumordet.datasets.scan import Geometry, Orientation, Scan
+from tumordet.inference.follow_up.checks import patient_id
 from tumordet.server.store.grids import NiftiGrid
 
 Vector = tuple[float, float, float]
@@ -87,9 +87,8 @@ class StoredScan(BaseModel):
 
 def _patient_tag(scan: Scan, key: bytes) -> str | None:
     """A few digits of a keyed hash of the DICOM patient ID; None where the scan has none."""
-    given = scan.native.datasets[0].get("PatientID") if isinstance(scan.native, DicomSource) else None
-    patient_id = str(given or "").strip().casefold().encode(errors="replace")
-    return hmac.digest(key, patient_id, "sha256").hex()[:TAG_DIGITS] if patient_id else None
+    given = patient_id(scan)
+    return hmac.digest(key, given.encode(errors="replace"), "sha256").hex()[:TAG_DIGITS] if given else None
 
 
 def _anonymous(messages: Iterable[Message]) -> tuple[str, ...]:

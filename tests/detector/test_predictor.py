@@ -29,7 +29,9 @@ def test_noise_beyond_the_head_is_not_read():
     noise = np.random.default_rng(0).poisson(0.7, (96, 80)).astype(np.uint8)
     assert fake_detector().predict(Scan("alone", noise[None])).slices[0].findings
     result = fake_detector().predict(Scan("volume", np.stack([noise, *[head(lesions=())[0]] * 3])))
-    assert [one.label for one in result.slices] == ["no_tumor"] * 4
+    assert [(one.findings, one.set_aside, one.probabilities["no_tumor"] > 0.95) for one in result.slices] == [
+        ([], [], True)
+    ] * 4
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 
 from support.scoring import Case, answer, labelled_set, pixels_of, score, truth, values, write_predictions
 from tumordet.core.errors import InputError
+from tumordet.core.messages.common import Common
 from tumordet.datasets.labelled.fingerprints import fingerprint
 from tumordet.datasets.labelled.labels import NO_TUMOR, UNTYPED
 from tumordet.evaluation.metrics.groups import measure
@@ -42,7 +43,7 @@ def test_a_prediction_that_is_due_but_absent_or_of_another_size_is_a_failure(tmp
 
 def test_scans_without_readable_labels_or_without_predictions_are_named(tmp_path):
     def unreadable():
-        raise InputError("1.png", "cut off")
+        raise InputError("1.png", Common.VERBATIM(text="cut off"))
 
     labelled = labelled_set([RIGHT] * 3)
     labelled.scans[1] = replace(labelled.scans[1], load=unreadable)

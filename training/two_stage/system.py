@@ -65,6 +65,7 @@ def train(job: TrainingJob) -> tuple[dict[str, Any], float]:
 
     settings = Settings(
         size=config.size,
+        trim_margins=True,
         enhancement=config.enhancement,
         proposals=config.proposals,
         learned=_learned(config, examples, inherited.learned if inherited else None),

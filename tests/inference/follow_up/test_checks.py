@@ -85,7 +85,7 @@ def test_patient_ids_and_dates_are_checked_where_there_are_any(tmp_path):
 
 
 def test_the_command_writes_four_files_or_one_line_of_refusal(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(Predictor, "load", lambda model: fake_detector())
+    monkeypatch.setattr(Predictor, "load", lambda *_: fake_detector())
     first, out = str(study(tmp_path / "first")), tmp_path / "out"
 
     def status(later):
