@@ -37,6 +37,8 @@ DOC_TITLES = {  # of figures that the report shows in grids, without a title eac
     **{f"tier/{tier}/share": f"In the {tier} tier" for tier in ("moderate", "low")},
     **{f"tier/{tier}/accuracy": f"Right in the {tier} tier" for tier in ("moderate", "low")},
     "any_tumor/accuracy": "Tumour or none",
+    "class/grade_3/auc": "ROC AUC",
+    "scans": "Volumes",
     "lesions/before_rule/found": "Lesions found or set aside",
     "lesions/after_rule/found": "Lesions found",
     "lesions/after_rule/largest_found": "Each volume's largest lesion found",
@@ -153,8 +155,7 @@ def command(
 ) -> None:
     """Rescore the committed predictions and rewrite the tables between the pages' markers.
 
-    Example: python benchmarks/figures.py --data figshare --data tumor_free --data volumes --data br35h
-    --data dicom_healthy
+    Example: python benchmarks/figures.py --data figshare --data tumor_free --data volumes --data br35h ...
     """
     pages = {path: path.read_text("utf-8") for path in page or [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
     for path, text in pages.items():

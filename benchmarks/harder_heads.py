@@ -5,7 +5,7 @@
 HEADS holds NIfTI volumes named core_* and lgg_*, each with a _mask, and healthy_*. OUT gets a labelled set for each
 kind of change. The anatomy and the tumours are real; what is done to them here is synthetic.
 
-    OUT/real        the heads as they are
+    OUT/core, lgg, healthy    the heads as they are
     OUT/thick       6 mm slices, in each plane that the head's voxels allow
     OUT/noisy       with noise and an uneven gain
     OUT/mirrored    tumour-free: the healthy half of a head with a tumour, and its mirror image
@@ -21,9 +21,10 @@ import numpy as np
 import typer
 from scipy import ndimage
 
+from tumordet.datasets.plausibility import has_wrapped_values
+
 THICK_MM = 6
 DIAMETERS_MM = (5, 8, 12, 20)
-SCRAMBLED_FROM = 0.05  # of neighbouring voxels in the head differ by over half of the range
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,6 @@ def read_heads(folder: Path) -> Iterator[Head]:
 
 def _canonical(path: Path) -> nibabel.Nifti1Image:
     return nibabel.as_closest_canonical(nibabel.load(path)) if path.exists() else None  # type: ignore[return-value]
-
-
-def is_scrambled(head: Head) -> bool:
-    """Whether its values wrapped round when they were stored in eight bits, which leaves jumps everywhere."""
-    jumps = np.abs(np.diff(head.voxels, axis=0)) > 128
-    return bool(jumps[head.voxels[1:] > 30].mean() > SCRAMBLED_FROM)
 
 
 def thickened(head: Head, axis: int) -> Head:
@@ -129,10 +124,10 @@ def command(heads: Path, out: Path) -> None:
         raise typer.BadParameter(f"{out} exists")
     rng, hosts, donors = np.random.default_rng(0), [], []
     for head in read_heads(heads):
-        if is_scrambled(head):
+        if has_wrapped_values(head.voxels):
             typer.echo(f"Left out, as its values wrapped round: {head.name}")
             continue
-        head.save(out / "real")
+        head.save(out / head.name.partition("_")[0])
         noisy(head, rng).save(out / "noisy")
         for variant, thick in thick_views(head):
             thick.save(out / "thick", variant)

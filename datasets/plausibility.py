@@ -16,6 +16,7 @@ FINEST_STEP = 0.1  # mm
 FLATTEST_HEAD = 50.0  # mm; a stack no deeper than this is a slab, or its step is wrong
 FLATTEST_CURVE = 120.0  # mm; no part of a skull has a larger radius
 SAMPLED_SLICES = 16
+_WRAPPED_FROM = 0.08  # of neighbouring voxels in the head
 
 
 def with_plausible_geometry(scan: Scan) -> Scan:
@@ -74,3 +75,13 @@ def _untrue_step(scan: Scan, spacing: tuple[float, float]) -> Message | None:
     radii, depths = widths[seen] / 2, seen * step
     spread = radii.max() ** 2 - radii**2 - 2 * FLATTEST_CURVE * (np.abs(depths - depths[radii.argmax()]) + step)
     return UntrueGeometry.STEP(step=step) if spread.max() > 0 and len(seen) >= SAMPLED_SLICES else None
+
+
+def has_wrapped_values(volume: np.ndarray) -> bool:
+    """Whether larger values were cast to eight bits without scaling. Neighbouring voxels then often differ by over
+    half of the range, which in a true scan they almost never do."""
+    middle = volume[[len(volume) * sixth // 6 for sixth in (2, 3, 4)]].astype(np.float32)
+    if middle.min() < 0 or middle.max() > 255:
+        return False
+    jumps = (np.abs(np.diff(middle)) > 128)[middle[..., 1:] > 30]
+    return bool(jumps.size and jumps.mean() > _WRAPPED_FROM)

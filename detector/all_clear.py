@@ -10,6 +10,7 @@ from tumordet.core.messages import Message
 from tumordet.core.messages.scans import Doubt
 from tumordet.datasets.coverage import is_whole_head, shows_several_heads
 from tumordet.datasets.head import find_head
+from tumordet.datasets.plausibility import has_wrapped_values
 from tumordet.datasets.scan import Scan
 
 SHORTEST_HEAD = 50.0  # mm
@@ -43,6 +44,8 @@ def _about_slice(scan: Scan) -> Message | None:
 def _about_volume(scan: Scan) -> Message | None:
     if scan.geometry is None:
         return Doubt.UNPLACED()
+    if has_wrapped_values(scan.pixels):
+        return Doubt.WRAPPED()
     # A head may fall into two bodies on a few slices, but in a stack of montages most slices show several.
     if sum(shows_several_heads(scan.pixels[len(scan) * third // 6]) for third in (2, 3, 4)) > 1:
         return Doubt.SEVERAL_HEADS()

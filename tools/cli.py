@@ -41,8 +41,9 @@ def run(command: Callable[..., None], arguments: list[str] | None = None, name: 
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # or Python would spend a tenth of a second on tidying up as it leaves
     name = sys.argv[1] if len(sys.argv) > 1 else ""
+    if name not in ("train", "fetch"):  # torch's extensions would report what is left as leaks
+        atexit.register(gc.freeze)  # or Python would spend a tenth of a second on tidying up as it leaves
     if name in COMMANDS:
         del sys.argv[1]  # on Windows, Typer expands patterns such as *.png only when it reads sys.argv itself
         run(importlib.import_module(f"tumordet.tools.{name}").command, name=f"tumordet {name}")

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from tumordet.core.errors import UsageError
 from tumordet.datasets.labelled.fingerprints import fingerprint, seen
 from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan
-from tumordet.detector.model import BUNDLED, FINGERPRINTS, SliceModel, open_model, read_manifest, write_manifest
+from tumordet.detector.model import BUNDLED, FINDING_FROM, FINGERPRINTS, SliceModel, open_model, read_manifest, write_manifest
 from tumordet.detector.volume.calibration import UNCALIBRATED, VolumeCalibration, evidence
 from tumordet.detector.volume.planes import StandardVolume
 from tumordet.detector.volume.regions import find_regions
@@ -23,6 +23,7 @@ _ON_A_TUMOUR_FROM = 0.1  # of a region's voxels
 _MISS_WEIGHT = 2.0  # against a false lesion's 1
 _PRIOR = np.array([0.1, 2.0, 1.0, 0.1])  # how firmly each weight is held to an uncalibrated model's
 _CLEARED = 0.9  # of the tumour-free volumes; in a small set, more would let the one worst volume decide
+_MARGIN = 1.5  # for heads that are harder than those at hand
 _CLEAR_BELOW = (0.1, 0.25)  # the range that the bar for an all-clear is kept in
 
 
@@ -65,7 +66,7 @@ def observe(model: SliceModel, labelled: LabelledScan, trained_on: np.ndarray | 
 
 def fit_volumes(observations: list[Observation]) -> VolumeCalibration:
     """Logistic regression on the regions. Of those on one volume's tumour only the surest counts, since the rest are
-    its fragments. The bar for an all-clear then lets 90% of the tumour-free volumes pass."""
+    its fragments. The bar for an all-clear lies a little above what 90% of the tumour-free volumes reach."""
     healthy = [one for one in observations if not one.has_tumor]
     if min(len(healthy), len(observations) - len(healthy)) < FEWEST:
         raise UsageError(
@@ -83,7 +84,8 @@ def fit_volumes(observations: list[Observation]) -> VolumeCalibration:
     weights = minimize(cost, usual, bounds=[(None, None), (0.1, None), (0, None), (0, None)]).x.round(4).tolist()
     fitted = UNCALIBRATED.model_copy(update=dict(zip(("intercept", "peak", "size", "planes"), weights, strict=True)))
     strongest = [max(map(fitted.score, one.evidence), default=0) for one in healthy]
-    bar = round(float(np.clip(np.quantile(strongest, _CLEARED) + 0.01, *_CLEAR_BELOW)), 4)
+    strongest = [score for score in strongest if score < FINDING_FROM] or [0]  # no bar would clear the others
+    bar = round(float(np.clip(np.quantile(strongest, _CLEARED) * _MARGIN, *_CLEAR_BELOW)), 4)
     return fitted.model_copy(update={"clear_below": bar, "scans": len(observations)})
 
 

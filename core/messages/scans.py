@@ -61,6 +61,7 @@ class Doubt(Wording):
     UNPLACED = "Its slices have no positions in mm, so they are not known to cover a whole head."
     SEVERAL_HEADS = "It shows several heads, as a film sheet or montage does. Give each as a picture of its own."
     SMALL_HEAD = "What it shows is only {length:.0f} mm long, which is too small for a head."
+    WRAPPED = "Its values wrapped round when they were stored in eight bits. Export it again from the original."
     SLAB = "It covers only part of the head."
 
 

@@ -8,7 +8,7 @@ from tumordet.core.boxes import box_of
 from tumordet.core.messages.answers import AnswerNote
 from tumordet.datasets.labelled.labels import NO_TUMOR
 from tumordet.datasets.scan import Scan
-from tumordet.detector.model import Detection
+from tumordet.detector.model import FINDING_FROM, Detection
 from tumordet.detector.results import (
     HIGH_FROM,
     INDETERMINATE,
@@ -38,8 +38,7 @@ class _Suspicion:
 def answer_volume(
     scan: Scan, volume: StandardVolume, planes: list[Plane], calibration: VolumeCalibration, model: ModelInfo
 ) -> ScanResult:
-    weights = [plane.weight for plane in planes]
-    regions = [(calibration.score(evidence(one.peak, one.ml, weights)), one) for one in find_regions(volume, planes)]
+    regions = [(_score(one, planes, calibration), one) for one in find_regions(volume, planes)]
     # Sure lesions come before doubtful ones, and among equals the large before the small.
     regions.sort(key=lambda pair: (pair[0] < model.threshold, pair[0] < MODERATE_FROM, -pair[0] * pair[1].ml))
     result = ScanResult(source=scan.source, slices=_empty_slices(scan, volume, planes, model))
@@ -69,6 +68,13 @@ def answer_volume(
         result.label, result.confidence = INDETERMINATE, "low"
     _weigh_unjudged(result, planes)
     return result
+
+
+def _score(region: Region, planes: list[Plane], calibration: VolumeCalibration) -> float:
+    """The other planes cannot outvote what the main one alone would report: a faint glioma often shows only there."""
+    together = calibration.score(evidence(region.peak, region.ml, [plane.weight for plane in planes]))
+    alone = calibration.score(evidence(region.main_peak, region.ml, [1.0]))
+    return max(together, alone) if alone >= FINDING_FROM else together
 
 
 def _types_of(region: Region) -> np.ndarray:

@@ -24,6 +24,7 @@ class Region:
     window: Window
     block: np.ndarray  # bool, the shape of the window
     peak: float  # of the map
+    main_peak: float  # of the main plane's votes alone
     ml: float  # by the usual distances, which may be assumed ones
     votes: list[Vote]  # those that touch it
     shares: np.ndarray  # for each vote, its part in the map's sum over the region
@@ -40,15 +41,16 @@ def smoothing(volume: StandardVolume, plane: Plane) -> np.ndarray:
 
 def find_regions(volume: StandardVolume, planes: list[Plane]) -> list[Region]:
     weights = {plane.axis: plane.weight * smoothing(volume, plane) for plane in planes}
-    regions = []
+    main, regions = max(planes, key=lambda plane: plane.weight), []  # among equals, the axial one
     for window, votes in _clusters(volume, [vote for plane in planes for vote in plane.votes]):
-        values = sum(_plane_map(plane, weights[plane.axis], window, votes) for plane in planes)
-        assert isinstance(values, np.ndarray)
+        own = _plane_map(main, weights[main.axis], window, votes)
+        values = sum((_plane_map(one, weights[one.axis], window, votes) for one in planes if one is not main), own)
         for around, island in _components(values >= FAINTEST):
             near = values[around] * island
             for inner, block in _components(near >= OUTLINE_AT * near.max()):
                 place = _moved(_moved(inner, around), window)
-                region = _region(volume, planes, place, block, float(near[inner][block].max()), votes)
+                peaks = (float(near[inner][block].max()), float(own[around][inner][block].max()) / main.weight)
+                region = _region(volume, planes, place, block, peaks, votes)
                 regions += [region] if region.votes else []
     return _join_fragments(volume, planes, regions)
 
@@ -69,7 +71,8 @@ def _join_fragments(volume: StandardVolume, planes: list[Plane], regions: list[R
         for one in pair:
             block[_within(one.window, window)] |= one.block
         votes = list(dict.fromkeys(vote for one in pair for vote in one.votes))
-        joined[at] = _region(volume, planes, window, block, max(one.peak for one in pair), votes)
+        peaks = (max(one.peak for one in pair), max(one.main_peak for one in pair))
+        joined[at] = _region(volume, planes, window, block, peaks, votes)
     return joined
 
 
@@ -124,7 +127,12 @@ def _plane_map(plane: Plane, weights: np.ndarray, window: Window, votes: list[Vo
 
 
 def _region(
-    volume: StandardVolume, planes: list[Plane], window: Window, block: np.ndarray, peak: float, votes: list[Vote]
+    volume: StandardVolume,
+    planes: list[Plane],
+    window: Window,
+    block: np.ndarray,
+    peaks: tuple[float, float],
+    votes: list[Vote],
 ) -> Region:
     """A vote reaches as far as it is smoothed, so that a region between two slices that were read has its voters."""
     by_axis = {plane.axis: plane for plane in planes}
@@ -140,4 +148,4 @@ def _region(
                 touching.append(vote)
                 shares.append(voxels * vote.score * plane.weight * plane.sampled.step / (2 * reach + 1))
     ml = np.count_nonzero(block) * float(np.prod(volume.steps)) / 1000
-    return Region(window, block, peak, ml, touching, np.divide(shares, sum(shares) or 1))
+    return Region(window, block, *peaks, ml, touching, np.divide(shares, sum(shares) or 1))

@@ -93,3 +93,10 @@ def test_real_healthy_heads_and_nearly_all_real_slices_raise_no_doubt(real_data)
     assert [doubts(path) for path in heads] == [[]] * 9
     slices = sorted((real_data / "tumor_free").glob("*.jpg"))[::5]
     assert np.mean([not doubts(path) for path in slices]) >= 0.99
+
+
+def test_values_that_wrapped_round_in_eight_bits_clear_nothing():
+    head = whole_head() * np.random.default_rng(0).uniform(0.6, 1.2, whole_head().shape)
+    scaled, wrapped = (head / 4).astype(np.uint8), head.astype(np.uint16).astype(np.uint8)
+    assert doubts_about(read_scan(nifti_image(scaled))) == []
+    assert doubts_about(read_scan(nifti_image(wrapped))) == [Doubt.WRAPPED()]

@@ -62,14 +62,15 @@ def test_a_five_millimetre_lesion_that_every_plane_sees_is_reported():
     assert lesion.diameter_mm == pytest.approx(5, abs=1.5)
 
 
-def test_what_only_one_plane_sees_is_outvoted():
-    class OnlyAxial(BrightSpots):
+@pytest.mark.parametrize(("shape", "reported"), [((70, 75), False), ((85, 75), True)], ids=["coronal", "axial"])
+def test_what_only_one_plane_sees_is_outvoted_unless_that_is_the_main_plane(shape, reported):
+    class OnePlane(BrightSpots):
         def read(self, image, detail):
-            return super().read(image, detail) if image.pixels.shape == (85, 75) else prediction()
+            return super().read(image, detail) if image.pixels.shape == shape else prediction()
 
-    result = replace(fake_detector(), model=OnlyAxial()).predict(read_scan(synthetic_head((2, 2, 2), LESION)))
-    assert (len(result.lesions), len(result.set_aside)) == (0, 1)
-    assert not mask_volume(result).any()
+    result = replace(fake_detector(), model=OnePlane()).predict(read_scan(synthetic_head((2, 2, 2), LESION)))
+    assert (len(result.lesions), len(result.set_aside)) == (reported, not reported)
+    assert mask_volume(result).any() == reported
 
 
 def test_progress_rises_to_one_and_can_stop_the_reading():
