@@ -16,7 +16,7 @@ from torch import distributed, nn
 
 from tumordet.core.errors import UsageError
 from tumordet.core.parallel import allotted_cores, cores
-from tumordet.training.fused import fuse
+from tumordet.training.cpu.fused import fuse
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 

@@ -10,7 +10,15 @@ from scipy.optimize import minimize
 from tumordet.core.errors import UsageError
 from tumordet.datasets.labelled.fingerprints import fingerprint, seen
 from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan
-from tumordet.detector.model import BUNDLED, FINDING_FROM, FINGERPRINTS, SliceModel, open_model, read_manifest, write_manifest
+from tumordet.detector.model import (
+    BUNDLED,
+    FINDING_FROM,
+    FINGERPRINTS,
+    SliceModel,
+    open_model,
+    read_manifest,
+    write_manifest,
+)
 from tumordet.detector.volume.calibration import UNCALIBRATED, VolumeCalibration, evidence
 from tumordet.detector.volume.planes import StandardVolume
 from tumordet.detector.volume.regions import find_regions

@@ -12,7 +12,7 @@ from tumordet.detector.results import INDETERMINATE, ScanResult
 from tumordet.inference.follow_up.checks import check_result, check_scans, checked_alignment, days_apart
 from tumordet.inference.follow_up.diameters import Planes, measuring_planes, perpendicular_diameters
 from tumordet.inference.follow_up.matching import THICKER_FROM, Group, doubt_about_absence, match_lesions, out_of_view
-from tumordet.inference.follow_up.noise_floor import NOISE_FLOOR
+from tumordet.inference.follow_up.noise_floor import FAINT_BELOW, NOISE_FLOOR, contrast
 from tumordet.inference.follow_up.registration import Alignment, Head, align
 from tumordet.inference.follow_up.visits import Visit
 from tumordet.reporting.follow_up.results import (
@@ -106,6 +106,7 @@ def _measured(visit: Visit, numbers: list[int], planes: Planes) -> list[Measured
     for lesion in map(visit.lesion, numbers):
         long, perpendicular = (round(mm, 1) for mm in perpendicular_diameters(visit, lesion.number, planes))
         copied = lesion.model_dump(include={"number", "label", "confidence", "side", "volume_ml"})
+        copied["faint"] = contrast(visit.scan.pixels, visit.labels == lesion.number) < FAINT_BELOW
         product = round(long * perpendicular, 1)
         measured.append(MeasuredLesion(**copied, long_mm=long, perpendicular_mm=perpendicular, product_mm2=product))
     return sorted(measured, key=lambda one: -one.volume_ml)
@@ -120,7 +121,7 @@ def _sums(
     if not is_comparable:
         status = "not_comparable"
     elif before and after:
-        status = "within_noise" if floor.covers(*volumes) else "changed"
+        status = "within_noise" if floor.covers(volumes[0], volumes[1], _are_faint(before, after)) else "changed"
     else:
         status = "new" if after else "gone"
 
@@ -140,6 +141,11 @@ def _sums(
         "later_product_mm2": known(products[1]),
         "product_change_percent": percent(*products),
     }
+
+
+def _are_faint(before: list[MeasuredLesion], after: list[MeasuredLesion]) -> bool:
+    """Only if all are, so that the wider floor never hides a change in something that enhances."""
+    return all(one.faint for one in (*before, *after))
 
 
 def _total(changes: list[LesionChange], floor: NoiseFloor) -> Change | None:

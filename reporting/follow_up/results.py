@@ -14,11 +14,13 @@ class NoiseFloor(BaseModel, frozen=True):
     """How far a volume can differ between two scans of a lesion that has not changed."""
 
     percent: float
-    ml: float
+    ml: float  # for small lesions, where a few voxels are many percent
+    faint_percent: float | None = None  # in place of `percent` for a faint lesion, whose edge is hard to place
 
-    def covers(self, earlier_ml: float, later_ml: float) -> bool:
-        """Whether the change is within either of the two."""
-        return round(abs(later_ml - earlier_ml), 3) <= max(self.ml, earlier_ml * self.percent / 100)
+    def covers(self, earlier_ml: float, later_ml: float, faint: bool = False) -> bool:
+        """Whether the change is within the percent or the ml."""
+        percent = self.faint_percent if faint and self.faint_percent else self.percent
+        return round(abs(later_ml - earlier_ml), 3) <= max(self.ml, earlier_ml * percent / 100)
 
 
 class MeasuredLesion(BaseModel):
@@ -32,6 +34,7 @@ class MeasuredLesion(BaseModel):
     long_mm: float  # the longest diameter, in the plane where the product is greatest
     perpendicular_mm: float  # the longest at right angles to it, in the same plane
     product_mm2: float
+    faint: bool = False  # it is hardly brighter than the rest of the head
 
 
 class Change(BaseModel):

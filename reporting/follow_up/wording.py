@@ -85,7 +85,13 @@ def diameters_line(change: LesionChange) -> str:
 
 def floor_line(follow_up: FollowUp) -> str:
     floor = follow_up.noise_floor
-    return f"A change of up to {floor.percent:g}% or {floor.ml:g} ml is within the noise floor."
+    faint = [str(one.number) for one in follow_up.lesions if all(part.faint for part in (*one.earlier, *one.later))]
+    line = f"A change of up to {floor.percent:g}% or {floor.ml:g} ml is within the noise floor."
+    if faint and floor.faint_percent:
+        line += (
+            f" For a faint lesion ({', '.join(faint)}), whose edge is hard to place, it is {floor.faint_percent:g}%."
+        )
+    return line
 
 
 def total_lines(follow_up: FollowUp) -> list[str]:

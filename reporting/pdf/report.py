@@ -18,6 +18,7 @@ from tumordet.reporting.pdf.text import register_fonts, text
 from tumordet.reporting.view import View
 from tumordet.reporting.wording import headline, label_words, percent, tier_words
 
+_TRAINING_FACTS = ("split", "fold", "slices", "held_out_slices", "minutes", "device", "init")
 Heat = Callable[[int], np.ndarray | None]  # from a slice's index to its heat map, in the pixels as given
 
 PICTURED_SLICES = 6
@@ -134,12 +135,12 @@ def _pictures(section: Section, view: View, result: SliceResult, rows: list[Row]
             words = f"{row.number} {label_words(row.label) if row.is_counted else 'rejected'}"
             overlay.draw_box(whole, box, colour, 3)
             draw_tag(whole, words, (x0, y0 - 48 if y0 > 48 else y1 + 3), 32, INK, colour)
-    heat_title = "No heat map is available" if heat is None else "Heat map (Grad-CAM)"
+    heat_title = "No heat map is available" if heat is None else "Heat map"
     return {"Input": plain, "Outline": outlined, heat_title: heated, "Overlay": whole}
 
 
 def _model(info: ModelInfo) -> list[Flowable]:
-    facts = {key: value for key, value in info.training.items() if isinstance(value, str | int | float)}
+    facts = {key: info.training[key] for key in _TRAINING_FACTS if info.training.get(key) is not None}
     training = ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in facts.items())
     lines = [f"Model {info.name} ({info.kind}), version {info.digest}, run by tumordet {info.tumordet}."]
     lines += [f"Training: {training}."] if training else []

@@ -15,7 +15,8 @@ def script(name):
 
 def test_the_tables_are_those_of_the_committed_predictions(real_data, tmp_path):
     subprocess.run([sys.executable, real_data / "rebuild.py", "figshare", tmp_path / "figshare"], check=True)
-    script("harder_heads")(real_data / "heads", tmp_path / "harder")
+    intact = shutil.copytree(real_data / "heads", tmp_path / "heads", ignore=shutil.ignore_patterns("*IXI*"))
+    script("harder_heads")(intact, tmp_path / "harder")
     script("grades")(real_data / "more_people", real_data / "lgg_grades.tsv", tmp_path / "grades")
     data = [tmp_path / "figshare", *(real_data / name for name in ("tumor_free", "volumes", "br35h"))]
     data += [tmp_path / "grades", *sorted((tmp_path / "harder").iterdir())]

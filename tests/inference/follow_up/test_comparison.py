@@ -9,7 +9,8 @@ import pytest
 from support.visits import ball_ml, movement, outlined, visit
 from tumordet.inference.follow_up import FollowUp, NoiseFloor, compare, follow_up_files
 from tumordet.reporting.follow_up.picture import lesion_pairs
-from tumordet.reporting.follow_up.wording import headline, summary_lines
+from tumordet.reporting.follow_up.wording import floor_line, headline, summary_lines
+from tumordet.reporting.masks import label_volume
 from tumordet.reporting.overlay import PALETTE
 from tumordet.reporting.reslicing import transformed
 
@@ -173,3 +174,17 @@ def test_without_lesions_an_indeterminate_scan_is_not_called_clear():
 )
 def test_the_floor_is_the_greater_of_its_percent_and_its_ml(earlier, later, within):
     assert FLOOR.covers(earlier, later) == within
+
+
+def test_only_a_faint_lesion_gets_the_wider_floor(busy):
+    earlier, earlier_result, later, later_result, bright = busy
+    wide = NoiseFloor(percent=15, ml=0.3, faint_percent=300)
+    assert compare(*busy[:4], noise_floor=wide).lesions == bright.lesions
+
+    def dimmed(scan, result):
+        usual = np.median(scan.pixels[scan.pixels > scan.pixels.mean()])
+        return replace(scan, pixels=np.where(label_volume(result) > 0, 0.8 * usual, scan.pixels)), result
+
+    faint = compare(*dimmed(earlier, earlier_result), *dimmed(later, later_result), noise_floor=wide)
+    assert (bright.lesions[0].status, faint.lesions[0].status) == ("changed", "within_noise")
+    assert "For a faint lesion (1" in floor_line(faint) and "faint" not in floor_line(bright)

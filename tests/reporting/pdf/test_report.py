@@ -34,7 +34,7 @@ def test_a_volumes_report_has_its_measurements_four_pictures_and_the_limits(tmp_
 
     content = report_bytes([Section(scan, detector.predict(scan), heat)], detector.info)
     millilitres = mask.sum() * 0.9 * 0.7 * 4 / 1000
-    expected = ["glioma", "High confidence", f"{millilitres:.1f} ml", "right, slices 3 to 5", "Heat map (Grad-CAM)"]
+    expected = ["glioma", "High confidence", f"{millilitres:.1f} ml", "right, slices 3 to 5", "Heat map"]
     expected += ["Not reviewed", "Model fake (fake), version 0", "not a diagnosis", "knows only these types"]
     assert [one for one in expected if one not in words_of(content)] == []
     assert content.count(b"/Subtype /Image") == 4

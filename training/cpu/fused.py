@@ -10,7 +10,7 @@ from timm.models._efficientnet_blocks import SqueezeExcite
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tumordet.training import kernels
+from tumordet.training.cpu import kernels
 
 _ACTIVATIONS = {nn.Identity: kernels.LINEAR, nn.SiLU: kernels.SWISH, nn.Hardswish: kernels.HARD_SWISH}
 

@@ -6,7 +6,7 @@ from timm.layers import BatchNormAct2d
 from timm.models._efficientnet_blocks import InvertedResidual, SqueezeExcite
 from torch import nn
 
-from tumordet.training.fused import fuse
+from tumordet.training.cpu.fused import fuse
 
 
 def gradients(block, x, precision):

@@ -1,0 +1,1 @@
+"""Faster forms of EfficientNet's layers, for training on a CPU."""
