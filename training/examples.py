@@ -10,14 +10,14 @@ import numpy as np
 from pydantic import BaseModel
 
 from tumordet.core.cache import cache_folder
-from tumordet.core.files import replacing, stamp, write_file
+from tumordet.core.files import stamp, write_file
 from tumordet.core.parallel import ordered_map
 from tumordet.datasets.labelled.fingerprints import fingerprint
 from tumordet.datasets.labelled.labels import LabelledScan, SliceLabels
 from tumordet.datasets.prepare import Prepared, prepare
 from tumordet.datasets.scan import Scan
 
-_VERSION = 2  # raise it when preparing changes
+_VERSION = 3  # raise it when preparing changes
 _MOST_REGIONS = 255
 
 
@@ -40,13 +40,15 @@ class Example:
     source: str
     person: str
     summary: SliceSummary
-    file: Path
+    file: Path  # bytes alone, (slices, 2, size, size): parsing a header would take longer than reading a slice
     row: int
+    size: int
 
     def load(self) -> tuple[np.ndarray, np.ndarray]:
         """The image, float32 from 0 to 1, and its regions numbered from 1, uint8."""
-        image, regions = np.load(self.file, mmap_mode="r")[self.row]
-        return np.asarray(image, np.float32) / 255, np.array(regions)
+        count = 2 * self.size**2
+        image, regions = np.fromfile(self.file, np.uint8, count, offset=self.row * count).reshape(2, self.size, -1)
+        return image / np.float32(255), regions
 
 
 def prepare_examples(scans: Iterable[LabelledScan], people: dict[str, str], size: int) -> Iterator[list[Example]]:
@@ -59,7 +61,8 @@ def prepare_examples(scans: Iterable[LabelledScan], people: dict[str, str], size
             write_file(summaries, _prepare(labelled, size, file).model_dump_json())
         slices = _Entry.model_validate_json(summaries.read_bytes()).slices
         return [
-            Example(labelled.source, people[labelled.source], summary, file, row) for row, summary in enumerate(slices)
+            Example(labelled.source, people[labelled.source], summary, file, row, size)
+            for row, summary in enumerate(slices)
         ]
 
     return ordered_map(examples_of, scans)
@@ -68,7 +71,7 @@ def prepare_examples(scans: Iterable[LabelledScan], people: dict[str, str], size
 def _cache_file(labelled: LabelledScan, size: int) -> Path:
     state = (_VERSION, size, labelled.source, labelled.label, stamp(labelled.files))
     key = hashlib.sha256(repr(state).encode()).hexdigest()
-    return cache_folder() / "prepared" / key[:2] / f"{key[2:32]}.npy"
+    return cache_folder() / "prepared" / key[:2] / f"{key[2:32]}.bin"
 
 
 def _prepare(labelled: LabelledScan, size: int, file: Path) -> _Entry:
@@ -92,8 +95,7 @@ def _prepare(labelled: LabelledScan, size: int, file: Path) -> _Entry:
                 digest=digest.hexdigest(),
             )
         )
-    with replacing(file) as draft:
-        np.save(draft, planes)
+    write_file(file, planes.tobytes())
     return _Entry(slices=summaries)
 
 

@@ -79,8 +79,15 @@ class Batches:
             (regions == (numbers[0] if numbers else -1)).astype(np.float32)[None],
             np.array(bool(numbers) and picture.outlined, np.float32),
             np.array(self.classes.index(label) if label in self.classes else NO_TYPE, np.int64),
-            box_pool(image, self.config.proposals),
+            self._pool(rng, image),
         )
+
+    def _pool(self, rng: Generator, image: np.ndarray) -> np.ndarray:
+        """Superpixels are the dearest part of an image, and the map gives boxes without them."""
+        settings = self.config.proposals
+        if settings.edges == "map" and rng.random() >= self.config.boxes.with_superpixels:
+            return np.empty((0, 4), np.float32)
+        return box_pool(image, settings)
 
 
 def _ovals(boxes: np.ndarray, size: int) -> np.ndarray:

@@ -40,6 +40,7 @@ class BoxesConfig(Section):
 
     proposed: int = Field(6, gt=0)
     jittered: int = Field(6, gt=0)
+    with_superpixels: float = Field(1, ge=0, le=1)  # the share of images whose proposals include superpixel boxes
     objectness: Literal["iou", "bands"] = "iou"  # the target: the IoU itself, or 1 and 0 by the bands below
     positive_from: float = Field(0.2, gt=0, le=1)  # the IoU from which offsets are learned
     negative_band: tuple[float, float] = (0.1, 0.5)
