@@ -1,5 +1,6 @@
 """Timing functions and commands. The peers' environment imports this too, so it uses the standard library alone."""
 
+import json
 import os
 import statistics
 import subprocess
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 
 HERE = Path(__file__).resolve().parent
 TUMORDET = Path(sys.executable).with_name("tumordet")
+UV = (sys.executable, "-m", "uv", "--system-certs")
 
 
 class JobError(Exception):
@@ -30,6 +32,18 @@ def timed(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 
 def median_seconds(function: Callable[[Any], Any], items: Iterable[Any]) -> float:
     return statistics.median(timed(function, item)[0] for item in items)
+
+
+def spread(folder: Path, count: int) -> list[Path]:
+    """Up to `count` files, taken evenly from the whole folder."""
+    files = sorted(folder.iterdir())
+    count = min(count, len(files))
+    return [files[number * len(files) // count] for number in range(count)]
+
+
+def answer(*jobs: Callable[..., Any]) -> None:
+    """Run the job that the command line names, and print its result as JSON."""
+    print(json.dumps({job.__name__: job for job in jobs}[sys.argv[1]](*sys.argv[2:])))
 
 
 def output_of(*command: object, settings: Mapping[str, object] = {}) -> str:

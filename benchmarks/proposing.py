@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
-from measuring import timed
+from measuring import spread, timed
 from table import Entry, Row
 from workload import Workload
 
@@ -18,12 +18,13 @@ from tumordet.proposals.grouping import region_boxes
 from tumordet.proposals.ranking import rank_by_map
 
 SIZE = 256
+SLICES = 100
 PEER = "OpenCV selective search, fast mode, k = 50"
 
 
 def proposals(work: Workload) -> Iterator[Entry]:
     cases = []
-    for picture in work.pictures[::2]:
+    for picture in spread(work.folder, SLICES):
         prepared = prepare(read_scan(picture).upright(0), SIZE)
         mask = read_picture(work.mask_of(picture))
         # The blurred mask stands in for the network's map. It affects the time of scoring, and not the pool.

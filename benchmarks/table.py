@@ -63,14 +63,19 @@ def markdown(entries: list[Entry]) -> str:
     return "\n\n".join(blocks)
 
 
-def hardware() -> str:
+def processor() -> list[str]:
+    """Its name, and then those of its features that decide a network's speed."""
     lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
-    processor = {name.strip(): value.strip() for name, _, value in lines}
-    features = sorted({"avx2", "avx512f", "avx512_bf16", "amx_bf16"} & set(processor.get("flags", "").split()))
+    facts = {name.strip(): value.strip() for name, _, value in lines}
+    features = {"avx2", "avx512f", "avx512_vnni", "avx512_bf16", "amx_bf16"} & set(facts.get("flags", "").split())
+    return [facts.get("model name", platform.machine()), *sorted(features)]
+
+
+def hardware() -> str:
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     libraries = ", ".join(f"{name} {version(name)}" for name in ("openvino", "numba", "torch"))
     return (
-        f"Hardware: {', '.join([processor.get('model name', platform.machine()), *features])}; "
+        f"Hardware: {', '.join(processor())}; "
         f"{len(os.sched_getaffinity(0))} cores used, {memory:.0f} GiB. Python {platform.python_version()}, {libraries}."
     )
 

@@ -1,6 +1,7 @@
-"""The files that the jobs read, written from a labelled set into a scratch folder."""
+"""The files that the jobs read, written from a labelled set and a head into a scratch folder."""
 
 import csv
+import math
 import tempfile
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,23 +10,27 @@ from pathlib import Path
 import cv2
 import nibabel
 import numpy as np
+from measuring import JobError
 from pydicom import Dataset
 from pydicom.uid import ExplicitVRLittleEndian, MRImageStorage, generate_uid
 
 from tumordet.core.errors import UsageError
 from tumordet.core.parallel import ordered_map
-from tumordet.datasets.formats.pictures import read_picture
 from tumordet.datasets.labelled.folds import assign_folds, people
 from tumordet.datasets.labelled.labels import NO_TUMOR, LabelledScan
 from tumordet.datasets.labelled.reading import read_sets
 
 DEVELOPMENT_FOLD = 1  # Settings were tuned on it, so it is left out.
+VISITS_DEGREES = 4  # by which the head is turned between two visits
 
 
 @dataclass
 class Workload:
     data: Path
-    count: int  # slices in the usual job
+    given_head: Path | None  # a NIfTI volume with a tumour
+    tumor_free: Path | None
+    revision: str | None  # an earlier commit
+    count: int  # pictures in the folder
     repeats: int
     steps: int  # of training
     scratch: Path
@@ -43,12 +48,16 @@ class Workload:
         return [(scan, persons[scan.source]) for scan in scans]
 
     @cached_property
-    def usual_set(self) -> Path:
+    def whole_set(self) -> Path:
         return self.labelled_set(self.count)
+
+    @property
+    def folder(self) -> Path:
+        return self.whole_set / "images"
 
     @cached_property
     def pictures(self) -> list[Path]:
-        return sorted((self.usual_set / "images").iterdir())
+        return sorted(self.folder.iterdir())
 
     def mask_of(self, picture: Path) -> Path:
         return picture.parents[1] / "masks" / f"{picture.stem}.png"
@@ -76,27 +85,45 @@ class Workload:
             csv.writer(index).writerows([("file", "mask", "label", "person"), *ordered_map(write, range(count))])
         return folder
 
-    def stack(self, depth: int, side: int) -> np.ndarray:
-        """(depth, side, side) int16. Each picture fills ten slices, so that its tumour has a depth."""
-        shown = [self.pictures[number % self.count] for number in range(-(-depth // 10))]
-        planes = [cv2.resize(read_picture(picture), (side, side)) for picture in shown]
-        return np.repeat(np.array(planes, np.int16) * 8, 10, axis=0)[:depth]
+    @property
+    def head(self) -> Path:
+        if not self.given_head:
+            raise JobError("this job needs --head")
+        return self.given_head
 
-    def volume(self, depth: int) -> Path:
-        path = self.new_folder() / "volume.nii.gz"
-        nibabel.save(nibabel.Nifti1Image(self.stack(depth, 512).T, np.diag([-0.49, -0.49, 1, 1])), path)
-        return path
+    @cached_property
+    def _head_voxels(self) -> tuple[np.ndarray, np.ndarray]:
+        """Axial slices as DICOM has them, and the millimetres that they span along each axis."""
+        image = nibabel.as_closest_canonical(nibabel.load(self.head))
+        voxels = np.ascontiguousarray(image.get_fdata(dtype=np.float32).T[:, ::-1, ::-1])
+        return voxels * (2000 / voxels.max()), np.multiply(voxels.shape, image.header.get_zooms()[::-1])
 
-    def dicom_series(self, depth: int, side: int) -> Path:
+    @property
+    def head_shape(self) -> tuple[int, ...]:
+        return self._head_voxels[0].shape
+
+    @cached_property
+    def visits(self) -> list[tuple[Path, Path]]:
+        """The head as two visits in DICOM, at its own size and with ten times the voxels."""
+        shapes = [tuple(round(side * times ** (1 / 3)) for side in self.head_shape) for times in (1, 10)]
+        return [(self.dicom_series(shape, VISITS_DEGREES), self.dicom_series(shape)) for shape in shapes]
+
+    def dicom_series(self, shape: tuple[int, ...], degrees: float = 0) -> Path:
+        """The head, resampled to (slices, rows, columns) and turned in its plane."""
+        voxels, extent = self._head_voxels
+        step, *spacing = (extent / shape).round(4).tolist()
         folder, image = self.new_folder(), Dataset()
         image.SOPClassUID, image.Modality, image.SeriesDescription = MRImageStorage, "MR", "T1 post contrast"
         image.StudyInstanceUID, image.SeriesInstanceUID = generate_uid(), generate_uid()
-        image.PixelSpacing, image.ImageOrientationPatient = [1, 1], [1, 0, 0, 0, 1, 0]
+        image.FrameOfReferenceUID, image.SliceThickness = generate_uid(), step
+        image.PixelSpacing, image.ImageOrientationPatient = spacing, [1, 0, 0, 0, 1, 0]
         image.ensure_file_meta()
         image.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
-        for number, pixels in enumerate(self.stack(depth, side)):
-            image.InstanceNumber, image.ImagePositionPatient = number + 1, [0, 0, number]
-            image.set_pixel_data(pixels, "MONOCHROME2", 16)
+        for number, depth in enumerate(np.linspace(0, len(voxels) - 1, shape[0])):
+            below, above = voxels[math.floor(depth)], voxels[math.ceil(depth)]
+            plane = cv2.resize(below + (above - below) * np.float32(depth % 1), shape[:0:-1])
+            image.InstanceNumber, image.ImagePositionPatient = number + 1, [-120, -120, round(number * step - 80, 4)]
+            image.set_pixel_data(_turned(plane, degrees).astype(np.int16), "MONOCHROME2", 16)
             image.save_as(folder / f"{number}.dcm", enforce_file_format=True)
         return folder
 

@@ -1,25 +1,25 @@
-"""The peers' side of each job. It runs in their environment, as `python yolo.py JOB ARGUMENT...`, and prints JSON."""
+"""YOLO's side of each job. It runs in the peers' environment, as `python yolo.py JOB ARGUMENT...`, and prints JSON."""
 
-import json
 import multiprocessing
 import os
 import sys
 import tempfile
+from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from measuring import median_seconds, timed
+from measuring import answer, median_seconds, spread, timed
 
-# Before either library is imported: no usage events, no look for a network, no installs, and settings kept apart.
+# Before it is imported: no look for a network, no installs, and settings kept apart.
 os.environ |= {
-    "OPENVINO_TELEMETRY_OPTOUT": "1",
-    "CI": "true",  # the opt-out of OpenVINO's older releases
     "YOLO_OFFLINE": "true",
     "YOLO_AUTOINSTALL": "false",
     "YOLO_VERBOSE": "false",
     "YOLO_CONFIG_DIR": sys.prefix,
 }
 
+SPAWN = multiprocessing.get_context("spawn")
 VARIANTS = {  # name: architecture, and the export's `nms`
     "YOLO11n-seg": ("yolo11n-seg", None),
     "YOLO26n-seg": ("yolo26n-seg", None),
@@ -29,55 +29,86 @@ VARIANTS = {  # name: architecture, and the export's `nms`
 
 def export(folder: str, size: str, batch: str) -> dict[str, str]:
     paths = {}
-    for name, (architecture, nms) in VARIANTS.items():
+    for (name, (architecture, nms)), int8 in product(VARIANTS.items(), (False, True)):
         checkpoint = Path(folder, f"{name.replace(' ', '-')}-{size}-{batch}.pt")
-        paths[name] = f"{checkpoint.with_suffix('')}_openvino_model"
-        if not Path(paths[name], "metadata.yaml").exists():  # An export writes this last.
+        paths[name + ", int8" * int8] = path = f"{checkpoint.with_suffix('')}{'_int8' * int8}_openvino_model"
+        if not Path(path, "metadata.yaml").exists():  # An export writes this last.
             _build(architecture, checkpoint)
-            _open(str(checkpoint)).export(format="openvino", imgsz=int(size), batch=int(batch), nms=nms)
+            options = _quantising(int(size), int(batch)) if int8 else {}
+            _open(str(checkpoint)).export(format="openvino", imgsz=int(size), batch=int(batch), nms=nms, **options)
     return paths
 
 
-def one_by_one(pictures: str, *models: str) -> list[float]:
+def one_by_one(pictures: str, count: str, *models: str) -> list[float]:
     """Each model's median seconds a slice, warm."""
+    files = spread(Path(pictures), int(count))
 
     def seconds(model: Any) -> float:
-        files = sorted(Path(pictures).iterdir())
-        for file in files[:10]:
+        for file in files[:5]:
             _check(model(file))
         return median_seconds(lambda file: _check(model(file)), files)
 
     return [seconds(_open(model)) for model in models]
 
 
-def folder(pictures: str, processes: str, *models: str) -> list[float]:
-    """Each model's seconds for the folder, warm, shared among processes that each have their own cores."""
-    count, cores, files = int(processes), sorted(os.sched_getaffinity(0)), sorted(Path(pictures).iterdir())
-    context = multiprocessing.get_context("spawn")
-    with context.Manager() as manager, context.Pool(count) as pool:
-        barrier = manager.Barrier(count, timeout=300)
-        shares = [(files[part::count], cores[part::count], models, barrier) for part in range(count)]
-        return [max(seconds) for seconds in zip(*pool.starmap(_share, shares, chunksize=1), strict=True)]
+def folder(pictures: str, count: str, processes: str, *models: str) -> list[float]:
+    """Each model's seconds for `count` pictures, warm, shared among processes that have their own cores."""
+    with SPAWN.Manager() as manager:
+        barrier = manager.Barrier(int(processes), timeout=120)
+        shares = _shared(_warm_share, spread(Path(pictures), int(count)), int(processes), models, barrier)
+    return [max(seconds) for seconds in zip(*shares, strict=True)]
 
 
-def predict(source: str, model: str, out: str = "") -> None:
-    """What a user's script does from a cold start. With `out`, it draws each picture there."""
-    _check(_open(model)(source, stream=True, save=bool(out), project=out or None))
+def script(pictures: str, processes: str, model: str) -> None:
+    """What a user's script does with a folder, from a cold start."""
+    _shared(_read, sorted(Path(pictures).iterdir()), int(processes), model)
 
 
-def _share(files: list[Path], cores: list[int], models: list[str], barrier: Any) -> list[float]:
+def draw(picture: str, model: str, out: str) -> None:
+    """What a user's script does with one picture, from a cold start."""
+    _check(_open(model)(picture, save=True, project=out))
+
+
+def _shared(work: Callable[..., Any], files: list[Path], processes: int, *arguments: Any) -> list[Any]:
+    """Run `work` on each process's share of the files."""
+    if processes == 1:
+        return [work(files, *arguments)]
+    cores = sorted(os.sched_getaffinity(0))
+    shares = [(cores[part::processes], work, files[part::processes], *arguments) for part in range(processes)]
+    with SPAWN.Pool(processes) as pool:
+        return pool.starmap(_on_cores, shares, chunksize=1)
+
+
+def _on_cores(cores: list[int], work: Callable[..., Any], *arguments: Any) -> Any:
     os.sched_setaffinity(0, cores)
-    seconds = []
+    return work(*arguments)
+
+
+def _warm_share(files: list[Path], models: list[str], barrier: Any) -> list[float]:
+    def seconds(path: str) -> float:
+        _read(files[:16], path, model := _open(path))
+        barrier.wait()
+        return timed(_read, files, path, model)[0]
+
+    return [seconds(path) for path in models]
+
+
+def _read(files: list[Path], path: str, model: Any = None) -> None:
+    """Stream the files through a model, in batches of the size that it was exported for."""
+    batch = int(Path(path).name.partition("_")[0].rpartition("-")[2])
     with tempfile.TemporaryDirectory() as scratch:
-        few, whole = Path(scratch, "few.txt"), Path(scratch, "whole.txt")
-        few.write_text("\n".join(map(str, files[:16])))
-        whole.write_text("\n".join(map(str, files)))
-        for path in models:
-            model, batch = _open(path), int(path.removesuffix("_openvino_model").rpartition("-")[2])
-            _check(model(few, stream=True, batch=batch))
-            barrier.wait()
-            seconds.append(timed(_check, model(whole, stream=True, batch=batch))[0])
-    return seconds
+        (listing := Path(scratch, "files.txt")).write_text("\n".join(map(str, files)))
+        _check((model or _open(path))(listing, stream=True, batch=batch))
+
+
+def _quantising(size: int, batch: int) -> dict[str, Any]:
+    """The options of an int8 export. Random weights need no real pictures, so it is calibrated on noise."""
+    import torch
+    from ultralytics.engine.exporter import Exporter
+
+    noise = [{"img": torch.randint(256, (batch, 3, size, size), dtype=torch.uint8)} for _ in range(2)]
+    Exporter.get_int8_calibration_dataloader = lambda *_: noise
+    return {"quantize": 8}
 
 
 def _open(model: str) -> Any:
@@ -133,5 +164,4 @@ def _fire_in_one_corner(branch: Any) -> None:
 
 
 if __name__ == "__main__":
-    jobs: dict[str, Any] = {job.__name__: job for job in (export, one_by_one, folder, predict)}
-    print(json.dumps(jobs[sys.argv[1]](*sys.argv[2:])))
+    answer(export, one_by_one, folder, script, draw)
