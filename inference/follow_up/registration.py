@@ -10,6 +10,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from tumordet.datasets.scan import Scan
+from tumordet.inference.follow_up.smoothing import gaussian, local_mean
 from tumordet.reporting.reslicing import Voxels, bounds, geometry_of, own_axes
 
 VOXEL_MM = 2.5  # of the copies that are registered; thicker slices stay as they are
@@ -43,7 +44,7 @@ class Head:
         start = (least + greatest - (counts - 1) * spacing) / 2
         voxels = Voxels.at(scan, (start + np.indices(counts[::-1])[::-1].transpose(1, 2, 3, 0) * spacing) @ axes)
         widths = np.maximum(VOXEL_MM / given, 1).round().astype(int) // 2 * 2 + 1  # odd, so that nothing shifts
-        values = voxels.linear(ndimage.uniform_filter(scan.pixels, widths, np.float32))
+        values = voxels.linear(local_mean(scan.pixels, widths))
         imaged = voxels.imaged & voxels.nearest(np.broadcast_to(has_content(scan)[:, None, None], scan.pixels.shape))
         air, bright = np.percentile(values[imaged], (2, 99)) if imaged.any() else (0, 1)
         values = np.where(imaged, (values - air) / ((bright - air) or 1), 0).clip(0, 1).astype(np.float32)
@@ -144,7 +145,7 @@ def _optimise(
 
 
 def _blurred(head: Head, values: np.ndarray, mm: float) -> np.ndarray:
-    return ndimage.gaussian_filter(values, mm / np.array(head.image.GetSpacing()[::-1]), truncate=2.5)
+    return gaussian(values, mm / np.array(head.image.GetSpacing()[::-1]))
 
 
 def _judged(earlier: Head, later: Head, transform: sitk.Euler3DTransform) -> Alignment:

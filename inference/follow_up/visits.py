@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
 from tumordet.datasets.scan import Geometry, Scan
 from tumordet.detector.results import Lesion, ScanResult
@@ -28,11 +27,11 @@ class Visit:
     def of(cls, name: VisitName, scan: Scan, result: ScanResult) -> Visit:
         """Not yet registered: `to_other` moves nothing."""
         labels, points = label_volume(result), {}
-        for number, box in enumerate(ndimage.find_objects(labels), 1):
-            if box:
-                voxels = np.argwhere(labels[box] == number) + np.array([side.start for side in box])
-                kept = np.random.default_rng(0).permutation(voxels)[:MOST_POINTS]
-                points[number] = voxel_centres(geometry_of(scan), *kept.T)
+        places = np.flatnonzero(labels > 0)
+        numbers = labels.ravel()[places]
+        for number in np.unique(numbers).tolist():
+            kept = np.random.default_rng(0).permutation(places[numbers == number])[:MOST_POINTS]
+            points[number] = voxel_centres(geometry_of(scan), *np.unravel_index(kept, labels.shape))
         return cls(name, scan, result, labels, points, np.eye(4))
 
     @property
