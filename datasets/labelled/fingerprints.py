@@ -45,7 +45,8 @@ def fingerprint(upright_pixels: np.ndarray) -> np.ndarray:
     detail = head - cv2.GaussianBlur(head, (0, 0), 1.5)
     # Evening out the contrast stops the bright scalp, which all heads share, from deciding the bits.
     detail /= np.sqrt(cv2.GaussianBlur(detail**2, (0, 0), 2)) + 0.005
-    return np.packbits(_projections() @ detail.ravel() > 0)
+    # Not `@`, which wakes BLAS's threads. They would spin on the cores that other slices need.
+    return np.packbits(np.vecdot(_projections(), detail.ravel()) > 0)
 
 
 def seen(prints: np.ndarray, known: np.ndarray) -> np.ndarray:
