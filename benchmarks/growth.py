@@ -19,6 +19,8 @@ from tumordet.datasets.reading import read_scan
 from tumordet.detector import Detector
 from tumordet.evaluation.audit.checks import audit as audit_sets
 from tumordet.evaluation.audit.report import audit_page
+from tumordet.inference.follow_up import compare
+from tumordet.inference.follow_up.files import follow_up_files
 from tumordet.reporting.overlay import draw_overlay
 
 Times = dict[str, float]  # seconds, by the name of the row
@@ -63,14 +65,14 @@ def volumes_in_python(work: Workload) -> Iterator[Entry]:
         def saving(*, report: bool = False, rtstruct: bool = False) -> float:
             return timed(partial(result.save, work.new_folder(), pictures=report, report=report, rtstruct=rtstruct))[0]
 
-        before = detector.predict(earlier)
+        visits = (before := read_scan(earlier)), detector.predict(before), scan, result
         return {
             "Reading DICOM, Python": reading,
             "Predicting, Python": predicting,
             "Saving SEG, Python": saving(),
             "Saving SEG and RTSTRUCT, Python": saving(rtstruct=True),
             "Saving SEG, overlay and PDF, Python": saving(report=True),
-            "Follow-up of two results, Python": timed(tumordet.compare, before, result, work.new_folder())[0],
+            "Follow-up of two results, Python": timed(lambda: follow_up_files(*visits, compare(*visits)))[0],
         }
 
     times(*work.visits[0])  # imports and compiles
@@ -82,7 +84,7 @@ def volumes_by_command(work: Workload) -> Iterator[Entry]:
         return {
             "DICOM to SEG, command": infer(work, later, "--no-pictures").seconds,
             "DICOM to SEG, RTSTRUCT and PDF, command": infer(work, later, "--rtstruct", "--report").seconds,
-            "Follow-up, command": command_cost(TUMORDET, "compare", earlier, later, "-o", work.new_folder()).seconds,
+            "Follow-up, predicting included, command": command_cost(TUMORDET, "compare", earlier, later, "-o", work.new_folder()).seconds,
         }
 
     infer(work, work.visits[0][0], "--report")  # fills the caches

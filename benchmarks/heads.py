@@ -21,7 +21,7 @@ MOST_MEGABYTES = 1000
 def against_3d(work: Workload) -> Iterator[Entry]:
     shape = nibabel.load(work.head).shape
     ours = median_cost(partial(infer, work, work.head, "--no-pictures"), work.repeats).seconds
-    theirs, precision = peers.ask("segresnet", "forward", peers.segresnet(), min(work.repeats, 2), *shape)
+    theirs, precision = peers.ask("segresnet", "forward", peers.segresnet(), *shape)
     job = f"A head of {' x '.join(map(str, shape))}, command to mask"
     yield Row(job, "s", ours, theirs, f"SegResNet alone, OpenVINO, {precision}", 2)
     yield peers.SEGRESNET_NOTE

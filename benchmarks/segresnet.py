@@ -30,12 +30,12 @@ def export(folder: str) -> str:
     return str(path)
 
 
-def forward(model: str, repeats: str, *sides: str) -> tuple[float, str]:
-    """The median seconds of one warm pass over the whole volume, and the precision, which is the quickest there is."""
+def forward(model: str, *sides: str) -> tuple[float, str]:
+    """The seconds of one warm pass over the whole volume, and its precision: the quicker of those that the CPU has."""
     can = openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
     precisions = ["f32", *(["bf16"] if "BF16" in can else [])]
     best = min(precisions, key=lambda precision: _seconds(model, SCREENING_SHAPE, precision, 3))
-    return _seconds(model, tuple(-(-int(side) // STRIDE) * STRIDE for side in sides), best, int(repeats)), best
+    return _seconds(model, tuple(-(-int(side) // STRIDE) * STRIDE for side in sides), best, 1), best
 
 
 def _seconds(path: str, shape: tuple[int, ...], precision: str, repeats: int) -> float:
