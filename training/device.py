@@ -47,7 +47,8 @@ class Device:
             return
         for module in network.modules():
             if isinstance(module, nn.Conv2d | nn.ConvTranspose2d):
-                module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
+                # Not `contiguous`, which leaves a layer of one input channel as it is, and so its output too.
+                module.weight.data = module.weight.data.to(memory_format=torch.channels_last)
         if self.torch_device.type == "cpu":
             fuse(network)
             _keep_freed_memory()

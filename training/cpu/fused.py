@@ -93,16 +93,13 @@ class _Norm(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         (x,), gradient = ctx.saved_tensors, _dense(gradients[0])
         count, mean, inverse, scale, shift, activation = ctx.terms
-        out = torch.empty_like(x)
-        if activation == kernels.LINEAR:
-            out.copy_(gradient)
-        else:
-            hard = activation == kernels.HARD_SWISH
-            kernels.activation_gradient(_rows(gradient), _rows(x), *_spread(x, scale, shift), hard, _rows(out))
-        of_bias, with_x = _moments(out, x).sum(1, np.float64)
+        sums = np.zeros((2, len(x), _run(x) * x.shape[1]), np.float32)
+        kernels.gradient_moments(_rows(gradient), _rows(x), *_spread(x, scale, shift), activation, sums)
+        of_bias, with_x = sums.reshape(2, -1, x.shape[1]).sum(1, np.float64)
         of_weight = (with_x - mean * of_bias) * inverse
         slope = -scale * of_weight * inverse / count
-        kernels.blend(_rows(out), _rows(x), *_spread(x, scale, slope, -scale * of_bias / count - slope * mean))
+        terms, out = _spread(x, scale, shift, slope, -scale * of_bias / count - slope * mean), torch.empty_like(x)
+        kernels.norm_gradient(_rows(gradient), _rows(x), terms, activation, _rows(out))
         return out, torch.from_numpy(of_weight).float(), torch.from_numpy(of_bias).float(), None
 
 

@@ -85,36 +85,54 @@ def affine(u: np.ndarray, scale: np.ndarray, shift: np.ndarray, activation: int,
                     target[i] = _like(a[i] * _get(source[i]) + b[i], target)
 
 
+@_inline
+def _swish_slope(z: Any) -> Any:
+    s = _sigmoid(z)
+    return s * (F(1) + z * (F(1) - s))
+
+
+@_inline
+def _through_activation(above: Any, source: Any, a: Any, b: Any, activation: int, out: Any) -> None:
+    """For one row: out = the gradient from above * the activation's slope at a * source + b."""
+    if activation == HARD_SWISH:
+        for i in range(len(source)):
+            z = a[i] * _get(source[i]) + b[i]
+            out[i] = _get(above[i]) * (F(0) if z <= -3 else F(1) if z >= 3 else z * F(1 / 3) + F(0.5))
+    elif activation == SWISH:
+        for i in range(len(source)):
+            out[i] = _get(above[i]) * _swish_slope(a[i] * _get(source[i]) + b[i])
+    else:
+        for i in range(len(source)):
+            out[i] = _get(above[i])
+
+
+# Batch norm's gradient takes two passes. Both work the activation's gradient out anew, which costs less than
+# writing it to memory and reading it back.
 @_kernel
-def activation_gradient(
-    gradient: np.ndarray, u: np.ndarray, scale: np.ndarray, shift: np.ndarray, hard: bool, out: np.ndarray
+def gradient_moments(
+    gradient: np.ndarray, u: np.ndarray, scale: np.ndarray, shift: np.ndarray, activation: int, sums: np.ndarray
 ) -> None:
-    """out = gradient * the slope of swish, or of hard swish, at scale * u + shift."""
+    """With g the gradient before the activation: add g into sums[0] and g * u into sums[1], over the rows."""
     for n in prange(u.shape[0]):
-        a, b = scale[n], shift[n]
+        total, product, g = sums[0, n], sums[1, n], np.empty(u.shape[2], np.float32)
         for row in range(u.shape[1]):
-            above, source, target = gradient[n, row], u[n, row], out[n, row]
-            if hard:
-                for i in range(len(source)):
-                    z = a[i] * _get(source[i]) + b[i]
-                    slope = F(0) if z <= -3 else F(1) if z >= 3 else z * F(1 / 3) + F(0.5)
-                    target[i] = _like(_get(above[i]) * slope, target)
-            else:
-                for i in range(len(source)):
-                    z = a[i] * _get(source[i]) + b[i]
-                    s = _sigmoid(z)
-                    target[i] = _like(_get(above[i]) * s * (F(1) + z * (F(1) - s)), target)
+            source = u[n, row]
+            _through_activation(gradient[n, row], source, scale[n], shift[n], activation, g)
+            for i in range(len(source)):
+                total[i] += g[i]
+                product[i] += g[i] * _get(source[i])
 
 
 @_kernel
-def blend(out: np.ndarray, u: np.ndarray, keep: np.ndarray, scale: np.ndarray, shift: np.ndarray) -> None:
-    """out = keep * out + scale * u + shift."""
+def norm_gradient(gradient: np.ndarray, u: np.ndarray, terms: np.ndarray, activation: int, out: np.ndarray) -> None:
+    """`terms` are scale, shift, slope and offset. With g as above: out = scale * g + slope * u + offset."""
     for n in prange(u.shape[0]):
-        k, a, b = keep[n], scale[n], shift[n]
+        scale, slope, offset, g = terms[0, n], terms[2, n], terms[3, n], np.empty(u.shape[2], np.float32)
         for row in range(u.shape[1]):
             source, target = u[n, row], out[n, row]
+            _through_activation(gradient[n, row], source, scale, terms[1, n], activation, g)
             for i in range(len(source)):
-                target[i] = _like(k[i] * _get(target[i]) + a[i] * _get(source[i]) + b[i], target)
+                target[i] = _like(scale[i] * g[i] + slope[i] * _get(source[i]) + offset[i], target)
 
 
 @_kernel

@@ -42,6 +42,6 @@ def test_a_fused_block_equals_torchs_own(size, stride, activation, shape):
     agree(torch.float32, 1e-3, size, stride, activation, shape)
 
 
-@pytest.mark.skipif(not torch.cpu._is_avx512_bf16_supported(), reason="this processor trains in fp32")
+@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx512_bf16"), reason="this processor trains in fp32")
 def test_in_bfloat16_it_is_within_rounding():
     agree(torch.bfloat16, 0.08, 5, 2, nn.SiLU, (16, 20))
