@@ -25,12 +25,15 @@ from tumordet.detector.two_stage.proposing import box_pool, ranked_boxes, superp
 from tumordet.detector.two_stage.settings import Settings
 
 _HEAT_RANGE = (-3.0, 3.0)  # logits: where the heat begins, and the least that counts as hottest
+_EMPTY_BELOW = -2.0  # the logit that neither the map nor the slice may reach, if the slice is to count as empty
+_EMPTY_OBJECTNESS = 2.0  # on such a slice, the best box's objectness is about this multiple of the trunk's evidence
 _LEAST_SCORE = {"findings": FINDING_FROM, "candidates": CANDIDATE_FROM, "evaluation": 0.003, "pictures": 0.003}
 
 
 class TwoStageModel:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.settings = Settings.model_validate(manifest.settings)
+        self._any_type = np.full(len(manifest.classes), 1 / len(manifest.classes))
         # Compiled graphs take 30 MB, so they are kept for the one model that every start uses, not for each fold's.
         graph = partial(Graph, keep_as=repr(manifest.files) if folder == BUNDLED else None)
         self.trunk = graph(folder / "trunk.onnx")
@@ -42,6 +45,15 @@ class TwoStageModel:
         prepared = prepare(image, size, settings.trim_margins)
         enhanced = settings.enhancement.apply(prepared.image)
         features, tumour, context, whole, grad_cam = self.trunk(enhanced[None, None])
+        is_head = (
+            whole[0, 1] - settings.head_check.bright_corners * prepared.upper_corners >= settings.head_check.least_logit
+        )
+        doubt = AnswerNote.NOT_A_HEAD() if settings.learned.heads and not is_head else None
+        brief = detail in ("findings", "candidates")
+        empty = self._score_if_empty(float(tumour.max()), float(whole[0, 0]))
+        if empty is not None and brief:
+            return SlicePrediction(np.append(empty * self._any_type, 1 - empty), [], doubt)
+
         proposals, from_map = ranked_boxes(
             box_pool(enhanced, settings.proposals), sigmoid(tumour[0, 0]), size, settings.proposals
         )
@@ -56,6 +68,8 @@ class TwoStageModel:
             boxes, evidence, origins = proposals[:1] / np.float32(size), whole[0, :1], np.zeros(1, int)
         further = np.arange(len(evidence)) != evidence.argmax()
         scores = sigmoid(calibration.slope * evidence + calibration.intercept + calibration.further * further)
+        if empty is not None:  # the answer stays the one above, and the boxes only show what came closest
+            scores = np.where(further, np.minimum(scores, empty), empty)
         least = _LEAST_SCORE[detail]
         # The best box is decided however weak it is, since it gives the slice's types.
         chosen = distinct_lesions(boxes, evidence, scores >= least)
@@ -67,12 +81,8 @@ class TwoStageModel:
 
         best = detections[0]
         probabilities = np.append(best.score * best.types, 1 - best.score)
-        is_head = (
-            whole[0, 1] - settings.head_check.bright_corners * prepared.upper_corners >= settings.head_check.least_logit
-        )
-        doubt = AnswerNote.NOT_A_HEAD() if settings.learned.heads and not is_head else None
         detections = detections if settings.learned.boxes else []
-        if detail in ("findings", "candidates"):
+        if brief:
             return SlicePrediction(probabilities, [found for found in detections if found.score >= least], doubt)
         heat = prepared.plane_to_slice(self._heat(tumour[0, 0], grad_cam[0, best.types.argmax()]))
         stages = {}
@@ -86,6 +96,16 @@ class TwoStageModel:
             }
         placed = [place_box(prepared, box) for box in proposals if settings.learned.boxes]
         return SlicePrediction(probabilities, detections, doubt, placed, heat, stages)
+
+    def _score_if_empty(self, peak: float, whole: float) -> float | None:
+        """The score of a slice whose tumour map and slice logit are so low that it needs no boxes; else None.
+        It is always below the lowest threshold that can be set."""
+        settings, calibration = self.settings, self.settings.calibration
+        if not (settings.learned.boxes and settings.proposals.edges == "map"):
+            return None
+        evidence = (1 + _EMPTY_OBJECTNESS) * (calibration.peak_weight * peak + calibration.slice_weight * whole)
+        score = float(sigmoid(np.array(calibration.slope * evidence + calibration.intercept)))
+        return score if max(peak, whole) < _EMPTY_BELOW and score < CANDIDATE_FROM else None
 
     def _heat(self, tumour: np.ndarray, grad_cam: np.ndarray) -> np.ndarray:
         """The evidence for a tumour at stride 4, which chooses the boxes and whose peak enters their scores. A slice
