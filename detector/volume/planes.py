@@ -13,8 +13,7 @@ from typing import Self
 import numpy as np
 
 from tumordet.datasets.scan import Scan, Slice
-
-Window = tuple[slice, ...]  # a block of a standard volume
+from tumordet.detector.volume.windows import Window
 
 _AXES_IN_LPS = np.array([(0, 0, -1), (0, 1, 0), (1, 0, 0)])
 _UNPLACED_STEP_MM = 5.0  # assumed between slices that have no distances, only to choose how they are read

@@ -1,21 +1,23 @@
 """The probability map that the planes' votes add up to, and its 3D regions.
 
-The map is 0 almost everywhere, so it is only worked out in blocks round each cluster of votes, at the scan's own
-resolution.
+The map is faint almost everywhere, so it is only worked out where a coarse grid shows that it could hold a region,
+and there at the scan's own resolution.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
-from tumordet.detector.volume.planes import StandardVolume, Window
-from tumordet.detector.volume.votes import Plane, Vote
+from tumordet.detector.volume.planes import StandardVolume
+from tumordet.detector.volume.votes import Plane, Vote, main_plane
+from tumordet.detector.volume.windows import Window, along, around, moved, overlap, shape_of, within
 
 SMOOTHING_MM = 1.2  # across a plane's slices; outlines are smooth within them already
 FAINTEST = 0.1  # of the map: nothing fainter is a region
 OUTLINE_AT = 0.45  # of the highest value of the map nearby
-_CELL_MM = 4.0  # of the coarse grid on which votes are clustered; votes reach at most one cell further
+_CELL_MM = 4.0  # of the coarse grid
 _CORNERS_TOUCH = np.ones((3, 3, 3), bool)
 
 
@@ -30,6 +32,17 @@ class Region:
     shares: np.ndarray  # for each vote, its part in the map's sum over the region
 
 
+@dataclass(frozen=True)
+class _Layer:
+    """One slice's part of the map. Where its votes overlap, the highest counts."""
+
+    axis: int
+    votes: list[Vote]
+    window: Window  # all that it reaches, once it is smoothed
+    spread: np.ndarray  # its weight at each place along the axis
+    weight: float  # of its plane
+
+
 def smoothing(volume: StandardVolume, plane: Plane) -> np.ndarray:
     """(voxels along the axis, sampled slices): how much each sampled slice counts at each place. Rows sum to 1."""
     positions = volume.positions[plane.axis]
@@ -40,17 +53,18 @@ def smoothing(volume: StandardVolume, plane: Plane) -> np.ndarray:
 
 
 def find_regions(volume: StandardVolume, planes: list[Plane]) -> list[Region]:
-    weights = {plane.axis: plane.weight * smoothing(volume, plane) for plane in planes}
-    main, regions = max(planes, key=lambda plane: plane.weight), []  # among equals, the axial one
-    for window, votes in _clusters(volume, [vote for plane in planes for vote in plane.votes]):
-        own = _plane_map(main, weights[main.axis], window, votes)
-        values = sum((_plane_map(one, weights[one.axis], window, votes) for one in planes if one is not main), own)
-        for around, island in _components(values >= FAINTEST):
-            near = values[around] * island
-            for inner, block in _components(near >= OUTLINE_AT * near.max()):
-                place = _moved(_moved(inner, around), window)
-                peaks = (float(near[inner][block].max()), float(own[around][inner][block].max()) / main.weight)
-                region = _region(volume, planes, place, block, peaks, votes)
+    layers = {plane.axis: _layers(volume, plane) for plane in planes}
+    main, regions = main_plane(planes), []
+    for window, possible in _candidate_blocks(volume, list(layers.values())):
+        values = _map(window, [layer for of_plane in layers.values() for layer in of_plane])
+        possible &= values >= FAINTEST
+        for outer, island in _components(possible):
+            island &= values[outer] >= OUTLINE_AT * values[outer].max(where=island, initial=0)
+            for inner, block in _components(island):
+                place = moved(moved(inner, outer), window)
+                maps = (values[outer][inner], _map(place, layers[main.axis]))
+                peak, own = (float(one.max(where=block, initial=0)) for one in maps)
+                region = _region(volume, planes, place, block, (peak, own / main.weight))
                 regions += [region] if region.votes else []
     return _join_fragments(volume, planes, regions)
 
@@ -65,19 +79,19 @@ def _join_fragments(volume: StandardVolume, planes: list[Plane], regions: list[R
             joined.append(part)
             continue
         pair = (joined[at], part)
-        spans = zip(pair[0].window, part.window, strict=True)
-        window = tuple(slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in spans)
-        block = np.zeros([span.stop - span.start for span in window], bool)
+        window = around([one.window for one in pair])
+        block = np.zeros(shape_of(window), bool)
         for one in pair:
-            block[_within(one.window, window)] |= one.block
-        votes = list(dict.fromkeys(vote for one in pair for vote in one.votes))
+            block[within(one.window, window)] |= one.block
         peaks = (max(one.peak for one in pair), max(one.main_peak for one in pair))
-        joined[at] = _region(volume, planes, window, block, peaks, votes)
+        joined[at] = _region(volume, planes, window, block, peaks)
     return joined
 
 
 def _components(inside: np.ndarray) -> Iterator[tuple[Window, np.ndarray]]:
     """Each connected part's bounding block, and its voxels in that block."""
+    if not inside.any():
+        return
     from scipy import ndimage
 
     labels = ndimage.label(inside, _CORNERS_TOUCH)[0]
@@ -85,66 +99,72 @@ def _components(inside: np.ndarray) -> Iterator[tuple[Window, np.ndarray]]:
         yield window, labels[window] == number
 
 
-def _clusters(volume: StandardVolume, votes: list[Vote]) -> Iterator[tuple[Window, list[Vote]]]:
-    """Groups of votes that do not reach one another, each with a block that holds all that it adds to the map."""
-    from scipy import ndimage
-
-    cell = [max(1, int(np.ceil(_CELL_MM / step))) for step in volume.steps]
-    covered = np.zeros([-(-side // size) for side, size in zip(volume.pixels.shape, cell, strict=True)], bool)
-    for vote in votes:
-        spans = zip(vote.window, cell, strict=True)
-        covered[tuple(slice(max(s.start // size - 1, 0), (s.stop - 1) // size + 2) for s, size in spans)] = True
-    labels, count = ndimage.label(covered, _CORNERS_TOUCH)
-    groups: list[list[Vote]] = [[] for _ in range(count)]
-    for vote in votes:
-        groups[labels[tuple(s.start // size for s, size in zip(vote.window, cell, strict=True))] - 1].append(vote)
-    for cells, group in zip(ndimage.find_objects(labels), groups, strict=True):
-        axes = zip(cells, cell, volume.pixels.shape, strict=True)
-        yield tuple(slice(s.start * size, min(s.stop * size, side)) for s, size, side in axes), group
+def _layers(volume: StandardVolume, plane: Plane) -> list[_Layer]:
+    weights, layers = plane.weight * smoothing(volume, plane), []
+    for index, group in groupby(plane.votes, lambda vote: vote.index):
+        votes, spread = list(group), weights[:, plane.sampled.index(index)]
+        reached, window = np.flatnonzero(spread).tolist(), around([vote.window for vote in votes])
+        window = along(window, plane.axis, reached[0], reached[-1] + 1)
+        layers.append(_Layer(plane.axis, votes, window, spread, plane.weight))
+    return layers
 
 
-def _within(inner: Window, outer: Window) -> Window:
-    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer, strict=True))
+def _candidate_blocks(volume: StandardVolume, planes: list[list[_Layer]]) -> Iterator[tuple[Window, np.ndarray]]:
+    """Each connected group of cells in which the map could reach FAINTEST: its bounding block, and its voxels."""
+    sizes = [max(1, int(np.ceil(_CELL_MM / step))) for step in volume.steps]
+    whole = tuple(slice(0, side) for side in volume.pixels.shape)
+
+    def cells_of(window: Window) -> Window:
+        return tuple(slice(s.start // size, -(-s.stop // size)) for s, size in zip(window, sizes, strict=True))
+
+    ceiling = np.zeros(shape_of(cells_of(whole)), np.float32)
+    for layers in planes:
+        highest = np.zeros_like(ceiling)
+        for layer in layers:
+            for vote in layer.votes:
+                span = layer.window[layer.axis]
+                cells = highest[cells_of(along(vote.window, layer.axis, span.start, span.stop))]
+                np.maximum(cells, vote.score * layer.weight, out=cells)
+        ceiling += highest
+    for cells, group in _components(ceiling >= FAINTEST * 0.999):  # a little lower, for rounding
+        window = overlap(tuple(slice(s.start * n, s.stop * n) for s, n in zip(cells, sizes, strict=True)), whole)
+        voxels = group.repeat(sizes[2], 2).repeat(sizes[1], 1).repeat(sizes[0], 0)
+        yield window, voxels[within(window, window)]
 
 
-def _moved(inner: Window, outer: Window) -> Window:
-    """The inverse of `_within`."""
-    return tuple(slice(a.start + b.start, a.stop + b.start) for a, b in zip(inner, outer, strict=True))
-
-
-def _plane_map(plane: Plane, weights: np.ndarray, window: Window, votes: list[Vote]) -> np.ndarray:
-    """One plane's part of the map, in a block."""
-    axis = plane.axis
-    own = [vote for vote in votes if vote.axis == axis]
-    rows = {index: row for row, index in enumerate(sorted({vote.window[axis].start for vote in own}))}
-    scores = np.zeros([len(rows), *(s.stop - s.start for other, s in enumerate(window) if other != axis)], np.float32)
-    for vote in own:
-        place = [span for other, span in enumerate(_within(vote.window, window)) if other != axis]
-        target = scores[rows[vote.window[axis].start]][tuple(place)]
-        np.maximum(target, vote.mask.squeeze(axis) * np.float32(vote.score), out=target)
-    spread = weights[window[axis]][:, [plane.sampled.index(index) for index in rows]]
-    return np.moveaxis(np.tensordot(spread, scores, 1), 0, axis)
+def _map(window: Window, layers: list[_Layer]) -> np.ndarray:
+    """The sum of some layers in a block."""
+    values = np.zeros(shape_of(window), np.float32)
+    for layer in layers:
+        axis, reached = layer.axis, overlap(layer.window, window)
+        if not all(shape_of(reached)):
+            continue
+        flat = along(reached, axis, layer.votes[0].index, layer.votes[0].index + 1)
+        scores = np.zeros(shape_of(flat), np.float32)
+        for vote in layer.votes:
+            shared = overlap(vote.window, flat)
+            target = scores[within(shared, flat)]
+            np.maximum(target, vote.mask[within(shared, vote.window)] * np.float32(vote.score), out=target)
+        targets = np.moveaxis(values[within(reached, window)], axis, 0)
+        for target, weight in zip(targets, layer.spread[reached[axis]], strict=True):
+            target += weight * scores.squeeze(axis)
+    return values
 
 
 def _region(
-    volume: StandardVolume,
-    planes: list[Plane],
-    window: Window,
-    block: np.ndarray,
-    peaks: tuple[float, float],
-    votes: list[Vote],
+    volume: StandardVolume, planes: list[Plane], window: Window, block: np.ndarray, peaks: tuple[float, float]
 ) -> Region:
     """A vote reaches as far as it is smoothed, so that a region between two slices that were read has its voters."""
-    by_axis = {plane.axis: plane for plane in planes}
     touching, shares = [], []
-    for vote in votes:
-        plane = by_axis[vote.axis]
-        reach, index = int(2 * SMOOTHING_MM / volume.steps[vote.axis]), vote.window[vote.axis].start
-        wide = (*vote.window[: vote.axis], slice(index - reach, index + reach + 1), *vote.window[vote.axis + 1 :])
-        shared = tuple(slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(wide, window, strict=True))
-        if all(span.start < span.stop for span in shared):
-            flat = tuple(slice(None) if axis == vote.axis else s for axis, s in enumerate(_within(shared, wide)))
-            if voxels := np.count_nonzero(block[_within(shared, window)] & vote.mask[flat]):
+    for plane in planes:
+        axis, reach = plane.axis, int(2 * SMOOTHING_MM / volume.steps[plane.axis])
+        for vote in plane.votes:
+            if not window[axis].start - reach <= vote.index < window[axis].stop + reach:
+                continue
+            wide = along(vote.window, axis, vote.index - reach, vote.index + reach + 1)
+            shared = overlap(wide, window)
+            outline = vote.mask[along(within(shared, wide), axis, 0, 1)]
+            if voxels := np.count_nonzero(block[within(shared, window)] & outline):
                 touching.append(vote)
                 shares.append(voxels * vote.score * plane.weight * plane.sampled.step / (2 * reach + 1))
     ml = np.count_nonzero(block) * float(np.prod(volume.steps)) / 1000

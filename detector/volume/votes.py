@@ -1,7 +1,7 @@
 """What the model found in each plane of a volume, kept as small as it can be."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,9 @@ from tumordet.core.boxes import box_of, filled_box
 from tumordet.core.parallel import ordered_map
 from tumordet.datasets.head import air_along
 from tumordet.detector.model import Detection, SliceModel, SlicePrediction
-from tumordet.detector.volume.planes import StandardVolume, Window
+from tumordet.detector.volume.planes import StandardVolume
+from tumordet.detector.volume.sampling import Place, coarse_pass, follow_up
+from tumordet.detector.volume.windows import Window, along
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,11 @@ class Vote:
     outlined: bool  # false where the model gave only a box
     doubted: bool
 
+    @property
+    def index(self) -> int:
+        """Of its slice."""
+        return self.window[self.axis].start
+
     @classmethod
     def of(cls, found: Detection, axis: int, index: int, shape: tuple[int, ...], doubted: bool) -> Self:
         mask = filled_box(found.box, shape) if found.mask is None else found.mask
@@ -35,14 +42,14 @@ class Vote:
         return cls(axis, tuple(window), block, found.score, found.types, found.mask is not None, doubted)
 
 
-@dataclass
+@dataclass(eq=False)
 class Plane:
     """The model's predictions for the slices across one axis."""
 
     axis: int
     weight: float
     sampled: range  # those of air among them were not read, and count as empty
-    read: int = 0
+    read: int = 0  # with those that were filled in
     votes: list[Vote] = field(default_factory=list)
     unplaced: dict[int, np.ndarray] = field(default_factory=dict)  # the probabilities of slices without a detection
     doubts: dict[int, str] = field(default_factory=dict)
@@ -58,18 +65,47 @@ class Plane:
         if not placed and not doubted:
             self.unplaced[index] = prediction.probabilities
 
+    def fill_in(self, tissue: list[int], unread: set[int]) -> None:
+        """Take each unread slice to be like the nearest one that was read, and put the votes in order."""
+        done = np.array([index for index in tissue if index not in unread])
+        for index in sorted(unread):
+            nearest = int(done[np.abs(done - index).argmin()])
+            like = [vote for vote in self.votes if vote.index == nearest]
+            self.votes += [replace(vote, window=along(vote.window, self.axis, index, index + 1)) for vote in like]
+            if nearest in self.doubts:
+                self.doubts[index] = self.doubts[nearest]
+            if nearest in self.unplaced:
+                self.unplaced[index] = self.unplaced[nearest]
+        self.read += len(unread)
+        self.votes.sort(key=lambda vote: vote.index)
+
+
+def main_plane(planes: list[Plane]) -> Plane:
+    """The sharpest one, and among equals the axial one."""
+    return max(planes, key=lambda plane: plane.weight)
+
 
 def read_planes(model: SliceModel, volume: StandardVolume, progress: Callable[[float], None]) -> list[Plane]:
-    planes, tasks = [], []
+    """Read the coarse pass, and follow up what is found until nothing more turns up."""
+    planes, tissue = {}, {}
     for axis, weight in volume.plane_weights().items():
         air = air_along(volume.pixels, axis)
-        planes.append(Plane(axis, weight, volume.sampled(axis, int(air.argmin()))))
-        tasks += [(planes[-1], index) for index in planes[-1].sampled if not air[index]]
+        plane = planes[axis] = Plane(axis, weight, volume.sampled(axis, int(air.argmin())))
+        tissue[plane] = [index for index in plane.sampled if not air[index]]
+    unread = {(plane.axis, index) for plane, indices in tissue.items() for index in indices}
+    main, total = main_plane(list(tissue)), len(unread)
 
-    def read(task: tuple[Plane, int]) -> SlicePrediction:
-        return model.read(volume.slice(task[0].axis, task[1]), "candidates")
+    def read(place: Place) -> SlicePrediction:
+        return model.read(volume.slice(*place), "candidates")
 
-    for done, ((plane, index), prediction) in enumerate(zip(tasks, ordered_map(read, tasks), strict=True), 1):
-        plane.add(index, prediction, np.moveaxis(volume.pixels, plane.axis, 0).shape[1:])
-        progress(done / len(tasks))
-    return planes
+    wanted = coarse_pass(volume, main, tissue)
+    while places := sorted(wanted & unread):
+        for (axis, index), prediction in zip(places, ordered_map(read, places), strict=True):
+            planes[axis].add(index, prediction, np.moveaxis(volume.pixels, axis, 0).shape[1:])
+            unread.remove((axis, index))
+            progress(1 - len(unread) / total)
+        wanted = follow_up(list(tissue), main)
+    for plane, indices in tissue.items():
+        plane.fill_in(indices, {index for axis, index in unread if axis == plane.axis})
+    progress(1.0)
+    return list(tissue)

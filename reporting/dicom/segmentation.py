@@ -33,7 +33,8 @@ def seg_and_sr(scan: Scan, result: ScanResult, labels: np.ndarray, model: ModelI
         if grid.is_sheared:
             raise UnfitSourceError(Unfit.SHEARED())
         images, order = source_images(source, grid.step)
-        segmentation = _segmentation(images, labels[order], result, model)
+        in_order = labels if order == sorted(order) else labels[order]  # a copy is half the size of the scan
+        segmentation = _segmentation(images, in_order, result, model)
         report = measurement_report(images, segmentation, result, model)
         return {SR: encoded(report, source), SEG: encoded(segmentation, source)}
 

@@ -2,6 +2,7 @@
 
 from unittest import mock
 
+import nibabel
 import numpy as np
 
 from support.fakes import AS_SCORED, fake_detector
@@ -21,6 +22,15 @@ GLIOMA = (0.02, 0.96, 0.02)
 def ellipsoid(shape, steps, centre_mm, radii_mm):
     axes = np.ogrid[tuple(slice(length) for length in shape)]
     return sum(((a * s - c) / r) ** 2 for a, s, c, r in zip(axes, steps, centre_mm, radii_mm, strict=True)) <= 1
+
+
+def synthetic_head(steps, *lesions):
+    """In RAS order, 150 x 170 x 140 mm. A lesion is its centre and radii in mm."""
+    shape = [round(side / step) for side, step in zip((150, 170, 140), steps, strict=True)]
+    voxels = ellipsoid(shape, steps, (75, 85, 70), (68, 78, 62)) * np.uint8(90)
+    for centre, radii in lesions:
+        voxels[ellipsoid(shape, steps, centre, radii)] = 240
+    return nibabel.Nifti1Image(voxels, np.diag([*steps, 1.0]))
 
 
 def axial_scan(count=20, step=1.0, positions=None, lesion=None, **fields):

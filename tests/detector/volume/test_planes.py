@@ -1,27 +1,16 @@
 from dataclasses import replace
 from itertools import permutations
 
-import nibabel
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.fakes import BrightSpots, fake_detector
-from support.phantoms import ellipsoid, prediction
+from support.phantoms import prediction, synthetic_head
 from tumordet.datasets.reading import read_scan
 from tumordet.detector.volume.planes import StandardVolume
 from tumordet.reporting.masks import mask_volume
-
-
-def synthetic_head(steps, *lesions):
-    """In RAS order, 150 x 170 x 140 mm. A lesion is its centre and radii in mm."""
-    shape = [round(side / step) for side, step in zip((150, 170, 140), steps, strict=True)]
-    voxels = ellipsoid(shape, steps, (75, 85, 70), (68, 78, 62)) * np.uint8(90)
-    for centre, radii in lesions:
-        voxels[ellipsoid(shape, steps, centre, radii)] = 240
-    return nibabel.Nifti1Image(voxels, np.diag([*steps, 1.0]))
-
 
 LESION = ((45, 100, 80), (9, 14, 11))
 
