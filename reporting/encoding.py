@@ -1,6 +1,7 @@
 """Volumes as the bytes of a file. Each format's library is imported when it is first needed."""
 
 import gzip
+import io
 import tempfile
 from functools import lru_cache
 from pathlib import Path
@@ -35,7 +36,10 @@ def nifti_image(voxels: np.ndarray, affine: np.ndarray) -> nibabel.Nifti1Image:
 
 
 def nifti_file(image: nibabel.Nifti1Image) -> File:
-    return names.NIFTI, gzip.compress(image.to_bytes(), compresslevel=1, mtime=0)
+    content = io.BytesIO()
+    with gzip.GzipFile(fileobj=content, mode="wb", compresslevel=1, mtime=0) as file:
+        image.to_stream(file)  # slice by slice, so that the volume is not held twice
+    return names.NIFTI, content.getvalue()
 
 
 def converted_nifti(volume: np.ndarray, grid: Grid) -> bytes:

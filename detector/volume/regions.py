@@ -12,7 +12,7 @@ import numpy as np
 
 from tumordet.detector.volume.planes import StandardVolume
 from tumordet.detector.volume.votes import Plane, Vote, main_plane
-from tumordet.detector.volume.windows import Window, along, around, moved, overlap, shape_of, within
+from tumordet.detector.volume.windows import Window, along, around, meet, moved, overlap, shape_of, within
 
 SMOOTHING_MM = 1.2  # across a plane's slices; outlines are smooth within them already
 FAINTEST = 0.1  # of the map: nothing fainter is a region
@@ -136,9 +136,9 @@ def _map(window: Window, layers: list[_Layer]) -> np.ndarray:
     """The sum of some layers in a block."""
     values = np.zeros(shape_of(window), np.float32)
     for layer in layers:
-        axis, reached = layer.axis, overlap(layer.window, window)
-        if not all(shape_of(reached)):
+        if not meet(layer.window, window):
             continue
+        axis, reached = layer.axis, overlap(layer.window, window)
         flat = along(reached, axis, layer.votes[0].index, layer.votes[0].index + 1)
         scores = np.zeros(shape_of(flat), np.float32)
         for vote in layer.votes:
@@ -158,8 +158,9 @@ def _region(
     touching, shares = [], []
     for plane in planes:
         axis, reach = plane.axis, int(2 * SMOOTHING_MM / volume.steps[plane.axis])
+        near = along(window, axis, window[axis].start - reach, window[axis].stop + reach)
         for vote in plane.votes:
-            if not window[axis].start - reach <= vote.index < window[axis].stop + reach:
+            if not meet(vote.window, near):
                 continue
             wide = along(vote.window, axis, vote.index - reach, vote.index + reach + 1)
             shared = overlap(wide, window)

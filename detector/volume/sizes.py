@@ -15,6 +15,7 @@ Side = Literal["left", "right", "midline"]
 
 _HALF_PIXELS = np.array([(-0.5, 0), (0.5, 0), (0, -0.5), (0, 0.5)])
 _DIRECTIONS = 400
+_MIDLINE_SLICES = 40  # on which the head's centre is found
 _MIDLINE_SHARE = 1 / 3  # a lesion with this much of its width on each side lies on the midline
 
 
@@ -96,7 +97,8 @@ def _volume_ml(scan: Scan, areas: dict[int, int]) -> float | None:
 def _midline(scan: Scan, geometry: Geometry) -> float | None:
     """The patient x of the head's centre, as the scanner's own x = 0 can be centimetres off. None for sagittal
     slices that do not reach across the head."""
-    head, stride = coarse_head_mask(scan.pixels)
+    sampled = np.linspace(0, len(scan) - 1, min(len(scan), _MIDLINE_SLICES)).round().astype(int)
+    head, stride = coarse_head_mask(scan.pixels[sampled])
     by_slice, by_row, by_column = head.sum((1, 2)), head.sum((0, 2)), head.sum((0, 1))
     sagittal = np.abs(np.cross(geometry.across, geometry.down)).argmax() == 0
     if not head.any() or (sagittal and max(by_slice[0], by_slice[-1]) > 0.75 * by_slice.max()):
@@ -104,7 +106,7 @@ def _midline(scan: Scan, geometry: Geometry) -> float | None:
     row, column = (
         stride * np.average(np.arange(len(counts)), weights=counts) + stride // 2 for counts in (by_row, by_column)
     )
-    start = np.average(geometry.origins[:, 0], weights=by_slice)
+    start = np.average(geometry.origins[sampled, 0], weights=by_slice)
     return float(start + row * geometry.down[0] + column * geometry.across[0])
 
 

@@ -28,6 +28,10 @@ def around(windows: list[Window]) -> Window:
     return tuple(slice(min(span.start for span in spans), max(span.stop for span in spans)) for spans in axes)
 
 
+def meet(one: Window, other: Window) -> bool:
+    return all(a.start < b.stop and b.start < a.stop for a, b in zip(one, other, strict=True))
+
+
 def overlap(one: Window, other: Window) -> Window:
     """What both hold. It is empty where they do not meet."""
     starts = (max(a.start, b.start) for a, b in zip(one, other, strict=True))
