@@ -39,6 +39,7 @@ def follow_up(planes: list[Plane], main: Plane) -> set[Place]:
     places = set()
     for plane in planes:
         suspect = [index for index, chances in plane.unplaced.items() if 1 - chances[-1] >= CANDIDATE_FROM]
+        suspect += plane.doubts
         places |= {(plane.axis, index + side * plane.sampled.step) for index in suspect for side in (-1, 1)}
     votes = [vote for plane in planes for vote in plane.votes if vote.score >= _FAINT_BELOW]
     for vote, height in zip(votes, _heights(votes, planes), strict=True):
