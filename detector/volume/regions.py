@@ -123,8 +123,8 @@ def _candidate_blocks(volume: StandardVolume, planes: list[list[_Layer]]) -> Ite
         for layer in layers:
             for vote in layer.votes:
                 span = layer.window[layer.axis]
-                cells = highest[cells_of(along(vote.window, layer.axis, span.start, span.stop))]
-                np.maximum(cells, vote.score * layer.weight, out=cells)
+                reached = highest[cells_of(along(vote.window, layer.axis, span.start, span.stop))]
+                np.maximum(reached, vote.score * layer.weight, out=reached)
         ceiling += highest
     for cells, group in _components(ceiling >= FAINTEST * 0.999):  # a little lower, for rounding
         window = overlap(tuple(slice(s.start * n, s.stop * n) for s, n in zip(cells, sizes, strict=True)), whole)
