@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import nibabel
 import peers
 from measuring import HERE, TUMORDET, UV, JobError, command_cost, median_cost, output_of
 from predicting import infer
@@ -19,7 +18,7 @@ MOST_MEGABYTES = 1000
 
 
 def against_3d(work: Workload) -> Iterator[Entry]:
-    shape = nibabel.load(work.head).shape
+    shape = work.head_shape[::-1]
     ours = median_cost(partial(infer, work, work.head, "--no-pictures"), work.repeats).seconds
     theirs, precision = peers.ask("segresnet", "forward", peers.segresnet(), *shape)
     job = f"A head of {' x '.join(map(str, shape))}, command to mask"

@@ -59,7 +59,7 @@ def folder(work: Workload) -> Iterator[Entry]:
     ]
     screened = _folder_seconds(work, set_ups, few)
     theirs = _folder_seconds(work, finalists(screened, 2), work.count)
-    seconds, masks = _warm("folder", work.folder, cores(), work.repeats)
+    seconds, masks = _warm("folder", work.folder, cores())
     rate = work.count / seconds
     for best, target in opponents(theirs, 1.2):
         against = f"{best}, OpenVINO, 256 px"
@@ -69,7 +69,7 @@ def folder(work: Workload) -> Iterator[Entry]:
     yield peers.YOLO_NOTE
 
     if cores() > 1:
-        alone = work.count / _warm("folder", work.folder, 1, 1)[0]
+        alone = work.count / _warm("folder", work.folder, 1)[0]
         yield Row(f"{job}, warm, {cores()} cores", "slices/s", rate, alone, "tumordet on one core", more_is_better=True)
 
     # Each further process has its own start to pay, so the fastest lone one gets a run too.

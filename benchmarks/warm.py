@@ -1,7 +1,6 @@
 """tumordet's side of the warm jobs, through the public API. Each runs in a process of its own, and prints JSON."""
 
 import os
-import statistics
 from pathlib import Path
 
 from measuring import answer, median_seconds, spread, timed
@@ -16,8 +15,8 @@ def one_by_one(pictures: str, count: str) -> float:
     return median_seconds(detector.predict, files)
 
 
-def folder(pictures: str, cores: str, repeats: str) -> tuple[float, int]:
-    """The median seconds for the folder on that many cores, and the masks found in it."""
+def folder(pictures: str, cores: str) -> tuple[float, int]:
+    """The seconds for the folder on that many cores, and the masks found in it."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(cores)])  # before any library starts a thread
     detector = tumordet.Detector.load()
 
@@ -30,8 +29,7 @@ def folder(pictures: str, cores: str, repeats: str) -> tuple[float, int]:
         return masks
 
     masks_in(spread(Path(pictures), 32))
-    runs = [timed(masks_in, pictures) for _ in range(int(repeats))]
-    return statistics.median(seconds for seconds, _ in runs), runs[0][1]
+    return timed(masks_in, pictures)
 
 
 if __name__ == "__main__":
