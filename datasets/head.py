@@ -62,7 +62,7 @@ def find_head(pixels: np.ndarray) -> Window:
 def find_head_without_margins(pixels: np.ndarray) -> Window:
     """`find_head`, exactly the same whatever black margins surround the image. It may reach beyond the plane."""
     background = pixels.min()
-    left, top, width, height = cv2.boundingRect((pixels > background).astype(np.uint8))
+    left, top, width, height = cv2.boundingRect((pixels > background).view(np.uint8))
     if not width:
         return (0, 0, pixels.shape[1], pixels.shape[0])
     border = round(2 * _MARGIN * max(width, height))
@@ -103,8 +103,14 @@ def cut(plane: np.ndarray, window: Window) -> np.ndarray:
     """A view of the window. One that reaches beyond the plane is a copy, filled with the plane's lowest value."""
     x0, y0, x1, y1 = window
     inside = plane[max(y0, 0) : y1, max(x0, 0) : x1]
-    beyond = ((max(-y0, 0), max(y1 - plane.shape[0], 0)), (max(-x0, 0), max(x1 - plane.shape[1], 0)))
-    return np.pad(inside, beyond, constant_values=plane.min()) if any(map(any, beyond)) else inside
+    top, left = max(-y0, 0), max(-x0, 0)
+    bottom, right = max(y1 - plane.shape[0], 0), max(x1 - plane.shape[1], 0)
+    if not (top or left or bottom or right):
+        return inside
+    rows, columns = inside.shape
+    padded = np.full((top + rows + bottom, left + columns + right), plane.min())
+    padded[top : top + rows, left : left + columns] = inside
+    return padded
 
 
 def percentiles(values: np.ndarray, low: float, high: float) -> tuple[float, float]:
@@ -133,29 +139,39 @@ def _largest_object(pixels: np.ndarray, margin: float) -> Window:
     small, step = thumbnail(pixels)
     mask, furniture = tissue_in(small)
     tissue = mask.view(np.uint8)
-    count, parts, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(tissue, _SQUARE))
-    bulk = np.bincount(parts[cv2.erode(tissue, _SQUARE) > 0].astype(int), minlength=count)
-    if not bulk.any():
+    grown, core = cv2.dilate(tissue, _SQUARE), cv2.erode(tissue, _SQUARE)
+    if not cv2.hasNonZero(core):
         return (0, 0, columns, rows)
-    kept = stats[bulk >= _PART_FROM * bulk.max()]
-    near, far = kept[:, :2].min(0) * step, (kept[:, :2] + kept[:, 2:4]).max(0) * step
-    border = round(margin * (far - near).max())
-    x0, y0 = np.maximum(near - border, 0).tolist()
-    x1, y1 = np.minimum(far + border, (columns, rows)).tolist()
-    return _inside(furniture, step, (x0, y0, x1, y1))
+    count, parts = cv2.connectedComponents(grown)
+    if count > 2:
+        bulk = np.bincount(parts[core.view(bool)], minlength=count)
+        grown = (bulk >= _PART_FROM * bulk.max()).take(parts).view(np.uint8)
+    x, y, width, height = (side * step for side in cv2.boundingRect(grown))
+    border = round(margin * max(width, height))
+    far = min(x + width + border, columns), min(y + height + border, rows)
+    return _inside(furniture, step, (max(x - border, 0), max(y - border, 0), *far))
 
 
 def _long_flat_runs(small: np.ndarray) -> np.ndarray:
     """Where a row or column keeps one brightness, other than black, for half of its length."""
     runs = np.zeros_like(small)
     rows, columns = small.shape
-    for shape in ((1, columns // 2 | 1), (rows // 2 | 1, 1)):
+    for shape, lines in (((1, columns // 2 | 1), small.T), ((rows // 2 | 1, 1), small)):
+        if not _has_flat_block(lines, (max(shape) + 1) // 2):  # every run would hold a whole one
+            continue
         line = np.ones(shape, np.uint8)
         least = cv2.erode(small, line, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
         flat = (least >= _TISSUE_FROM) & (cv2.dilate(small, line) - least <= _FLAT_WITHIN)
         if flat.any():
             runs |= cv2.dilate(flat.view(np.uint8), line)
     return runs > 0
+
+
+def _has_flat_block(small: np.ndarray, length: int) -> bool:
+    """Whether any column, cut into blocks of this length, keeps one brightness other than black through a block."""
+    blocks = np.ascontiguousarray(small[: len(small) // length * length]).reshape(-1, length, small.shape[1])
+    least = blocks.min(1)
+    return bool(((least >= _TISSUE_FROM) & (blocks.max(1) - least <= _FLAT_WITHIN)).any())
 
 
 def _inside(furniture: np.ndarray, step: int, window: Window) -> Window:

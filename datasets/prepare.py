@@ -60,8 +60,8 @@ def prepare(image: Slice, size: int, trim_margins: bool = True) -> Prepared:
     pixels = image.pixels
     crop = find_head_without_margins(pixels) if trim_margins else find_head(pixels)
     row_step, column_step = image.spacing or (1.0, 1.0)
-    extent = np.array([(crop[2] - crop[0]) * column_step, (crop[3] - crop[1]) * row_step])
-    width, height = (max(1, round(side)) for side in extent * size / extent.max())
+    extent = (float((crop[2] - crop[0]) * column_step), float((crop[3] - crop[1]) * row_step))
+    width, height = (max(1, round(side * size / max(extent))) for side in extent)
     left, top = (size - width) // 2, (size - height) // 2
     place = (left, top, left + width, top + height)
 

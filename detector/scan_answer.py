@@ -42,12 +42,15 @@ def unread(scan: Scan, model: ModelInfo) -> ScanResult:
 
 def qualify(result: ScanResult, scan: Scan, model: ModelInfo, calibrated: bool) -> ScanResult:
     """Add the scan's own notes, and take back whatever the scan or the model's training cannot support."""
-    doubts = [] if scan.not_mri else doubts_about(scan)
+    # Looking for doubts takes time, and they matter only where something is cleared or nothing is found.
+    found = any(one.findings for one in result.slices)
+    matter = not found or any(part.label == NO_TUMOR for part in _parts(result))
+    doubts = doubts_about(scan) if matter and not scan.not_mri else []
     for part in _parts(result):
         if doubts and part.label == NO_TUMOR:
             part.label, part.confidence = INDETERMINATE, "low"
     notes: list[Message] = []
-    if result.label == INDETERMINATE and not any(one.findings for one in result.slices):
+    if result.label == INDETERMINATE and not found:
         notes += [AnswerNote.NOT_CLEARED(doubt=doubt) for doubt in doubts]
     else:
         notes += scan.doubts

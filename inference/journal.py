@@ -16,7 +16,7 @@ from tumordet.core.errors import InputError
 from tumordet.core.messages.inference import Output
 from tumordet.core.remote import Location
 from tumordet.detector.results import ScanResult
-from tumordet.inference.folders import OutputFolder, open_folder, remove_outputs
+from tumordet.inference.folders import BucketFolder, OutputFolder, open_folder, remove_outputs
 from tumordet.reporting.names import JOURNAL
 
 # An exclusive lock keeps a second job out, and lets the write-ahead log work on network file systems.
@@ -92,6 +92,8 @@ class Journal:
 
     def publish(self, entry: Entry, result: ScanResult | None = None) -> None:
         """Let other machines know of an entry: before its first file is written, and with its result after the last."""
+        if not isinstance(self.folder, BucketFolder):
+            return
         text = result.model_dump_json() if result else None
         record = Record(identity=entry.identity, stem=entry.stem, state=entry.state, result=text)
         self.folder.store_record(entry.identity, record.model_dump_json())
