@@ -19,20 +19,21 @@ def shows_several_heads(plane: np.ndarray) -> bool:
     tissue = tissue_in(small)[0]
     # Opening parts heads whose scalps touch. It also parts one brain from its face, so there two bodies are too few.
     opened = cv2.morphologyEx(tissue.astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    return (
-        _round_bodies(filled(tissue)) > 1 or _round_bodies(filled(opened)) > 3 or _repeats(small) or _repeats(small.T)
-    )
+    return _has_bodies(filled(tissue), 2) or _has_bodies(filled(opened), 4) or _repeats(small) or _repeats(small.T)
 
 
-def _round_bodies(mask: np.ndarray) -> int:
-    """How many bodies are about as large as the largest. Each keeps a core when the necks between them are eroded."""
+def _has_bodies(mask: np.ndarray, least: int) -> bool:
+    """Whether so many round bodies are about as large as the largest. Each keeps a core when the necks between them
+    are eroded."""
     depth = depth_in(mask)
-    if depth.max() < 3:
-        return 0
-    count, cores, stats, _ = cv2.connectedComponentsWithStats((depth > 0.6 * depth.max()).view(np.uint8))
+    deepest = depth.max()
+    inner = (depth > 0.6 * deepest).view(np.uint8)
+    if deepest < 3 or cv2.connectedComponents(inner)[0] <= least:  # the count includes the background
+        return False
+    count, cores, stats, _ = cv2.connectedComponentsWithStats(inner)
     radii = np.array([depth[cores == core].max() for core in range(1, count)])
-    lengths = stats[1:, 2:4].max(1) + 1.2 * depth.max()
-    return int(((radii >= 0.65 * depth.max()) & (lengths <= 3.6 * radii)).sum())
+    lengths = stats[1:, 2:4].max(1) + 1.2 * deepest
+    return bool(((radii >= 0.65 * deepest) & (lengths <= 3.6 * radii)).sum() >= least)
 
 
 def _repeats(small: np.ndarray) -> bool:

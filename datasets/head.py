@@ -96,7 +96,8 @@ def filled(mask: np.ndarray) -> np.ndarray:
 
 def depth_in(mask: np.ndarray) -> np.ndarray:
     """Each pixel's distance from the outside of a plane's mask, or from the plane's edge, in pixels."""
-    return cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    framed = cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    return cv2.distanceTransform(framed, cv2.DIST_L2, 5)[1:-1, 1:-1]
 
 
 def cut(plane: np.ndarray, window: Window) -> np.ndarray:

@@ -26,11 +26,12 @@ class Place:
     unpacked: Unpacked | None = None
 
     def source(self, path: Path) -> str:
-        return _printable(self.shown / path.relative_to(self.folder))
+        return _printable(path if self.shown == self.folder else self.shown / path.relative_to(self.folder))
 
     def name(self, path: Path) -> str:
-        relative = self.prefix / path.relative_to(self.folder)
-        return _printable(relative.as_posix() if relative.parts else self.shown.resolve().name or "scan")
+        """`path` lies in the folder."""
+        parts = self.prefix.parts + path.parts[len(self.folder.parts) :]
+        return _printable("/".join(parts) or self.shown.resolve().name or "scan")
 
     def input(self, files: tuple[Path, ...], load: Callable[[], Scan]) -> Input:
         """The input made of these files, named after the only one or after their folder."""
@@ -53,6 +54,13 @@ class Input:
     files: tuple[Path, ...]  # what it is read from; for a member of a zip, the zip
     load: Callable[[], Scan] = field(repr=False)
     place: Place = field(repr=False)
+
+    @property
+    def path(self) -> Path:
+        """Where its source lies on disk, also if it was unpacked from a zip."""
+        place = self.place
+        is_plain = place.shown == place.folder
+        return Path(self.source) if is_plain else place.folder / os.path.relpath(self.source, place.shown)
 
     def read(self) -> Scan:
         """Safe to call from any thread. Raises InputError."""

@@ -103,7 +103,7 @@ class ScanFinder:
         for item, is_named in self._search(iter(paths)):
             if item.files and all(map(is_output, item.files)):
                 continue
-            if not is_named and is_mask(item.place.folder / os.path.relpath(item.source, item.place.shown)):
+            if not is_named and is_mask(item.path):
                 self.masks += 1
             else:
                 yield item
@@ -145,11 +145,6 @@ class ScanFinder:
                 raise InputError(name, error.cause) from error
 
         return ScanSource(name, Path(name).name, read)
-
-
-def _path_of(item: Input) -> Path:
-    """Where it lies on disk, also if it was unpacked from a zip."""
-    return item.place.folder / os.path.relpath(item.source, item.place.shown)
 
 
 def local_source(item: Input) -> ScanSource:

@@ -57,12 +57,9 @@ def group_edges(edges: Edges) -> EdgeGroups:
         index, points, edges.angles, members, order, np.empty(8 * total + 1, np.int32), np.empty(8 * total + 1)
     )
 
-    firsts = np.searchsorted(members[order], np.arange(count))
-    centres, weights, doubled = edges.points[order] + 0.5, edges.magnitudes[order], 2 * edges.angles[order]
-    extents = np.hstack([np.minimum.reduceat(centres, firsts), np.maximum.reduceat(centres, firsts)])
-    masses = np.add.reduceat(weights, firsts)
-    middles = np.add.reduceat(centres * weights[:, None], firsts) / masses[:, None]
-    angles = np.angle(np.add.reduceat(weights * np.exp(1j * doubled), firsts)) / 2
+    extents, masses, moments = np.empty((count, 4)), np.zeros(count), np.zeros((count, 4))
+    _sum_up(edges.points, edges.magnitudes, edges.angles, members, order, extents, masses, moments)
+    middles, angles = moments[:, :2] / masses[:, None], np.arctan2(moments[:, 3], moments[:, 2]) / 2
 
     room = (2 * REACH + 1) ** 2 * total
     starts, neighbours, affinities = np.zeros(count + 1, np.int32), np.empty(room, np.int32), np.empty(room)
@@ -106,6 +103,34 @@ def _grow(
             turned += least
         count += 1
     return count
+
+
+@kernel
+def _sum_up(
+    points: np.ndarray,
+    magnitudes: np.ndarray,
+    angles: np.ndarray,
+    members: np.ndarray,
+    order: np.ndarray,
+    extents: np.ndarray,
+    masses: np.ndarray,
+    moments: np.ndarray,
+) -> None:
+    """`moments` are each group's weighted sums of x, of y, and of the cosine and sine of twice the angle."""
+    for position in range(len(order)):
+        pixel = order[position]
+        group, weight = members[pixel], magnitudes[pixel]
+        is_first = position == 0 or members[order[position - 1]] != group
+        for axis in range(2):
+            centre = points[pixel, axis] + 0.5
+            if is_first or centre < extents[group, axis]:
+                extents[group, axis] = centre
+            if is_first or centre > extents[group, axis + 2]:
+                extents[group, axis + 2] = centre
+            moments[group, axis] += weight * centre
+        masses[group] += weight
+        moments[group, 2] += weight * math.cos(2 * angles[pixel])
+        moments[group, 3] += weight * math.sin(2 * angles[pixel])
 
 
 @kernel

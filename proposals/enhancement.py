@@ -18,7 +18,7 @@ def enhance(
 ) -> np.ndarray:
     """An (H, W) slice of values from 0 to 1, enhanced: float32 from 0 to 1. A lower `alpha` brightens more."""
     balanced = optimal_contrast(image, equalised(image, clip_limit), reference_weight, smoothness)
-    return np.power(balanced.clip(0, 1, out=balanced), np.float32(alpha), out=balanced)
+    return cv2.pow(balanced.clip(0, 1, out=balanced), alpha, dst=balanced)
 
 
 def equalised(image: np.ndarray, clip_limit: float) -> np.ndarray:

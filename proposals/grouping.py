@@ -32,6 +32,8 @@ _BY_SIZE = Similarity(texture=0.38, border=0.27, size=1, contact=0.12)
 # The hierarchies at half size and at a quarter, chosen for the recall that each adds for its time.
 HIERARCHIES = ((_BY_APPEARANCE, _BY_SHAPE, _BY_BORDER), (_BY_SIZE, _BY_BORDER))
 _GONE = np.iinfo(np.int64).max  # the key of a border that no longer exists
+# A region's measures are its sums, then its box, then what follows from the sums.
+_BOX, _MEAN, _SPREAD, _SIDE = 3, 7, 8, 9
 
 
 def region_boxes(image: np.ndarray, *, scale: float = SCALE, min_size: int = MIN_SIZE) -> np.ndarray:
@@ -43,31 +45,31 @@ def region_boxes(image: np.ndarray, *, scale: float = SCALE, min_size: int = MIN
     for level, similarities in enumerate(HIERARCHIES):
         small = halved(small)
         graph = region_graph(small, segment(small, scale / 2**level, min_size))
-        boxes = np.concatenate([graph.boxes, *(merged_boxes(graph, similarity) for similarity in similarities)])
+        boxes = np.concatenate([graph.boxes, merged_boxes(graph, *similarities)])
         boxes[:, ::2] *= image.shape[1] / small.shape[1]
         boxes[:, 1::2] *= image.shape[0] / small.shape[0]
         pool.append(boxes)
     return _unique(np.concatenate(pool))
 
 
-def merged_boxes(graph: RegionGraph, similarity: Similarity) -> np.ndarray:
-    """The box of each union in the order of merging, (R - 1, 4). The last is the whole image."""
-    regions, sides = len(graph.boxes), graph.pairs.size
-    merged = np.empty((regions - 1, 4), np.float32)
+def merged_boxes(graph: RegionGraph, *similarities: Similarity) -> np.ndarray:
+    """For each similarity in turn, the box of each of the R - 1 unions in the order of merging. The last of each is
+    the whole image."""
+    regions, sides, count = len(graph.boxes), graph.pairs.size, len(similarities)
+    merged, measures = np.empty((count, regions - 1, 4), np.float32), np.empty((count, regions, 10), np.float32)
+    measures[..., :_BOX], measures[..., _BOX : _BOX + 4] = graph.sums, graph.boxes
     _merge(
-        graph.boxes.copy(),
-        graph.sums.copy(),
-        graph.pairs.flatten(),
-        graph.borders.copy(),
-        np.array(similarity, np.float32),
+        measures,
+        graph.pairs.reshape(1, -1).repeat(count, 0),
+        graph.borders[None].repeat(count, 0),
+        np.array(similarities, np.float32),
         graph.sums[:, AREA].sum(),
-        np.full(sides, _GONE),
-        np.full(regions, -1, np.int32),
+        np.empty(sides, np.int64),
+        np.empty((2, regions), np.int32),
         np.empty(sides, np.int32),
-        np.full(regions, -1, np.int32),
         merged,
     )
-    return merged
+    return merged.reshape(-1, 4)
 
 
 def _unique(boxes: np.ndarray) -> np.ndarray:
@@ -77,30 +79,29 @@ def _unique(boxes: np.ndarray) -> np.ndarray:
 
 
 @helper
+def _derive(measures: np.ndarray, region: int) -> None:
+    area = measures[region, AREA]
+    measures[region, _MEAN] = mean = measures[region, SUM] / area
+    measures[region, _SPREAD] = math.sqrt(abs(measures[region, SQUARES] / area - mean * mean))
+    measures[region, _SIDE] = math.sqrt(area)
+
+
+@helper
 def _key(
-    boxes: np.ndarray,
-    sums: np.ndarray,
-    owners: np.ndarray,
-    borders: np.ndarray,
-    weights: np.ndarray,
-    pixels: float,
-    border: int,
+    measures: np.ndarray, owners: np.ndarray, borders: np.ndarray, weights: np.ndarray, pixels: float, border: int
 ) -> int:
     """The cost of merging across a border in the high 32 bits, and the border in the low."""
-    a, b = owners[2 * border], owners[2 * border + 1]
-    area_a, area_b = sums[a, AREA], sums[b, AREA]
-    mean_a, mean_b = sums[a, SUM] / area_a, sums[b, SUM] / area_b
-    spread_a = math.sqrt(abs(sums[a, SQUARES] / area_a - mean_a * mean_a))
-    spread_b = math.sqrt(abs(sums[b, SQUARES] / area_b - mean_b * mean_b))
-    width = max(boxes[a, 2], boxes[b, 2]) - min(boxes[a, 0], boxes[b, 0])
-    height = max(boxes[a, 3], boxes[b, 3]) - min(boxes[a, 1], boxes[b, 1])
-    length, span = borders[border, LENGTH], math.sqrt(min(area_a, area_b))
+    a, b = owners[np.uint32(2 * border)], owners[np.uint32(2 * border + 1)]
+    area = measures[a, AREA] + measures[b, AREA]
+    width = max(measures[a, _BOX + 2], measures[b, _BOX + 2]) - min(measures[a, _BOX], measures[b, _BOX])
+    height = max(measures[a, _BOX + 3], measures[b, _BOX + 3]) - min(measures[a, _BOX + 1], measures[b, _BOX + 1])
+    length, span = borders[border, LENGTH], min(measures[a, _SIDE], measures[b, _SIDE])
     cost = (
-        weights[0] * abs(mean_a - mean_b)
-        + weights[1] * abs(spread_a - spread_b)
+        weights[0] * abs(measures[a, _MEAN] - measures[b, _MEAN])
+        + weights[1] * abs(measures[a, _SPREAD] - measures[b, _SPREAD])
         + weights[2] * borders[border, CONTRAST] / length
-        + weights[3] * math.sqrt((area_a + area_b) / pixels)
-        + weights[4] * (1 - (area_a + area_b) / (width * height))
+        + weights[3] * math.sqrt(area / pixels)
+        + weights[4] * (1 - area / (width * height))
         + weights[5] * span / (span + length)
     )
     return int((cost if cost < 1024 else 1024) * 2**20) << 32 | border  # The cap also catches a NaN.
@@ -119,8 +120,25 @@ def _set_key(tree: np.ndarray, border: int, key: int) -> None:
 
 @kernel
 def _merge(
-    boxes: np.ndarray,
-    sums: np.ndarray,
+    measures: np.ndarray,
+    owners: np.ndarray,
+    borders: np.ndarray,
+    weights: np.ndarray,
+    pixels: float,
+    tree: np.ndarray,
+    by_region: np.ndarray,
+    following: np.ndarray,
+    merged: np.ndarray,
+) -> None:
+    """Each hierarchy has its own copy of the graph. The working arrays serve them all."""
+    first, met = by_region[0], by_region[1]
+    for i in range(len(merged)):
+        _merge_one(measures[i], owners[i], borders[i], weights[i], pixels, tree, first, following, met, merged[i])
+
+
+@helper
+def _merge_one(
+    measures: np.ndarray,
     owners: np.ndarray,
     borders: np.ndarray,
     weights: np.ndarray,
@@ -132,28 +150,34 @@ def _merge(
     merged: np.ndarray,
 ) -> None:
     """Border e has the sides 2e and 2e + 1. `owners` gives their regions, `first` and `following` their chains."""
+    for region in range(len(measures)):
+        first[region] = met[region] = -1
+        _derive(measures, region)
     for side in range(len(owners)):
         following[side], first[owners[side]] = first[owners[side]], side
     for border in range(len(borders)):
-        _set_key(tree, border, _key(boxes, sums, owners, borders, weights, pixels, border))
+        tree[len(borders) + border] = _key(measures, owners, borders, weights, pixels, np.uint32(border))
+    for node in range(len(borders) - 1, 0, -1):
+        tree[node] = min(tree[2 * node], tree[2 * node + 1])
 
     for step in range(len(merged)):
-        best = tree[1] & 0xFFFFFFFF
+        best = np.uint32(tree[1] & 0xFFFFFFFF)
         a, b = owners[2 * best], owners[2 * best + 1]
         _set_key(tree, best, _GONE)
-        for column in range(3):
-            sums[a, column] += sums[b, column]
-        for near in range(2):
+        for column in range(_BOX):
+            measures[a, column] += measures[b, column]
+        for near in range(_BOX, _BOX + 2):
             far = near + 2
-            merged[step, near] = boxes[a, near] = min(boxes[a, near], boxes[b, near])
-            merged[step, far] = boxes[a, far] = max(boxes[a, far], boxes[b, far])
+            merged[step, near - _BOX] = measures[a, near] = min(measures[a, near], measures[b, near])
+            merged[step, far - _BOX] = measures[a, far] = max(measures[a, far], measures[b, far])
+        _derive(measures, a)
 
         # The union takes a's place and both chains. Two borders with the same neighbour become one.
         head = -1
         for part in range(2):
             side = first[b if part else a]
             while side >= 0:
-                border, after = side >> 1, following[side]
+                border, after = np.uint32(side >> 1), following[side]
                 if tree[len(borders) + border] != _GONE:
                     twin = met[owners[side ^ 1]]
                     if twin >= 0:
@@ -169,5 +193,6 @@ def _merge(
         first[a] = side = head
         while side >= 0:
             met[owners[side ^ 1]] = -1
-            _set_key(tree, side >> 1, _key(boxes, sums, owners, borders, weights, pixels, side >> 1))
+            border = np.uint32(side >> 1)
+            _set_key(tree, border, _key(measures, owners, borders, weights, pixels, border))
             side = following[side]

@@ -4,8 +4,6 @@ Departures, for speed: pixels have four neighbours, not eight, and differences a
 sorting them takes a single counting pass.
 """
 
-from functools import lru_cache
-
 import cv2
 import numpy as np
 
@@ -36,24 +34,46 @@ def halved(image: np.ndarray) -> np.ndarray:
 
 def segment(image: np.ndarray, scale: float, min_size: int) -> np.ndarray:
     """The label image of `image` at its own size."""
-    differences = np.concatenate([(image[:, 1:] - image[:, :-1]).ravel(), (image[1:] - image[:-1]).ravel()])
-    weights = cv2.convertScaleAbs(differences[None], alpha=STEPS).ravel()
-    k = scale * STEPS / 255
-    parents = np.arange(image.size, dtype=np.uint32)
-    sizes = np.ones(image.size, np.uint32)
-    limits = np.full(image.size, k, np.float32)
-    labels = np.full(image.size, -1, np.int32)
-    order = weights.argsort(kind="stable").view(np.uintp)
-    _join(_neighbours(image.shape), weights, order, k, int(min_size), parents, sizes, limits, labels)
+    image, width = np.ascontiguousarray(image, np.float32), image.shape[1]
+    weights, order = np.empty((2, image.size), np.uint8), np.empty(2 * image.size, np.uint32)
+    ends, (parents, sizes) = np.zeros(256, np.uint32), np.empty((2, image.size), np.uint32)
+    limits, labels = np.empty(image.size, np.float32), np.empty(image.size, np.int32)
+    _sort_edges(image.ravel(), width, weights, order, ends)
+    _join(width, weights, order, ends, scale * STEPS / 255, int(min_size), parents, sizes, limits, labels)
     return labels.reshape(image.shape)
 
 
-@lru_cache(maxsize=8)
-def _neighbours(shape: tuple[int, int]) -> np.ndarray:
-    """The two pixels of every edge, (E, 2): those across, then those down."""
-    pixels = np.arange(shape[0] * shape[1], dtype=np.uint32).reshape(shape)
-    across, down = np.dstack([pixels[:, :-1], pixels[:, 1:]]), np.dstack([pixels[:-1], pixels[1:]])
-    return np.concatenate([across.reshape(-1, 2), down.reshape(-1, 2)])
+@kernel
+def _sort_edges(grey: np.ndarray, width: int, weights: np.ndarray, order: np.ndarray, ends: np.ndarray) -> None:
+    """Weigh each pixel's edges across and down, and list them, lightest first, as 2 * pixel + (1 if down).
+
+    Those of weight w end at `ends[w]` in `order`. Those of weight 0 are left out, and one that leaves the image has 0.
+    """
+    for down in range(2):
+        stride = width if down else 1
+        beyond = grey[stride:]
+        for pixel in range(len(beyond)):
+            step = abs(beyond[pixel] - grey[pixel]) * np.float32(STEPS)
+            weights[down, pixel] = np.int32(np.rint(step if step < 255 else np.float32(255)))
+        for pixel in range(len(beyond), len(grey)):
+            weights[down, pixel] = 0
+    for pixel in range(width - 1, len(grey), width):
+        weights[0, pixel] = 0
+
+    for down in range(2):
+        for pixel in range(len(grey)):
+            if weights[down, pixel]:
+                ends[weights[down, pixel]] += 1
+    start = 0
+    for weight in range(len(ends)):
+        count = ends[weight]
+        ends[weight] = start
+        start += count
+    for down in range(2):
+        for pixel in range(len(grey)):
+            if weights[down, pixel]:
+                order[ends[weights[down, pixel]]] = 2 * pixel + down
+                ends[weights[down, pixel]] += 1
 
 
 @helper
@@ -74,11 +94,18 @@ def _unite(parents: np.ndarray, sizes: np.ndarray, a: int, b: int) -> int:
     return root
 
 
+@helper
+def _roots(parents: np.ndarray, width: int, edge: int) -> tuple[int, int]:
+    pixel = np.uint32(edge >> 1)
+    return _root(parents, pixel), _root(parents, np.uint32(pixel + 1 + (edge & 1) * (width - 1)))
+
+
 @kernel
 def _join(
-    ends: np.ndarray,
+    width: int,
     weights: np.ndarray,
     order: np.ndarray,
+    ends: np.ndarray,
     k: float,
     min_size: int,
     parents: np.ndarray,
@@ -87,23 +114,39 @@ def _join(
     labels: np.ndarray,
 ) -> None:
     """Join across each edge, lightest first, that is within both sides' limits; then absorb the small regions."""
+    # Edges of weight 0, as in the air, always join. Their order is free, so they are taken a row's run at a time.
+    for row in range(0, len(labels), width):
+        first = np.uint32(row)
+        for place in range(row, row + width):
+            pixel = np.uint32(place)
+            first = first if place > row and weights[0, pixel - 1] == 0 else pixel
+            parents[pixel], sizes[pixel], labels[pixel] = first, 0, -1
+            sizes[first] = place - first + 1
+    for place in range(len(labels) - width):
+        pixel = np.uint32(place)
+        if weights[1, pixel] == 0:
+            a, b = _root(parents, pixel), _root(parents, np.uint32(place + width))
+            if a != b:
+                _unite(parents, sizes, a, b)
+    for pixel in range(len(labels)):
+        limits[pixel] = k / sizes[pixel]
+
     refused = 0
-    for position in range(len(order)):
-        edge = order[position]
-        a, b = _root(parents, ends[edge, 0]), _root(parents, ends[edge, 1])
-        if a == b:
-            continue
-        weight = weights[edge]
-        if (weight <= limits[a]) & (weight <= limits[b]):
-            root = _unite(parents, sizes, a, b)
-            limits[root] = weight + k / sizes[root]
-        else:
-            order[refused] = edge
-            refused += (sizes[a] < min_size) | (sizes[b] < min_size)
+    for weight in range(1, len(ends)):
+        for position in range(ends[weight - 1], ends[weight]):
+            edge = order[position]
+            a, b = _roots(parents, width, edge)
+            if a == b:
+                continue
+            if (weight <= limits[a]) & (weight <= limits[b]):
+                root = _unite(parents, sizes, a, b)
+                limits[root] = weight + k / sizes[root]
+            else:
+                order[refused] = edge
+                refused += (sizes[a] < min_size) | (sizes[b] < min_size)
 
     for position in range(refused):
-        edge = order[position]
-        a, b = _root(parents, ends[edge, 0]), _root(parents, ends[edge, 1])
+        a, b = _roots(parents, width, order[position])
         if (a != b) & ((sizes[a] < min_size) | (sizes[b] < min_size)):
             _unite(parents, sizes, a, b)
 

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     import SimpleITK
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
-# Rows of a few values gain nothing from PNG's filters.
-FAST_PNG = [cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
+# Rows of a few values gain nothing from PNG's filters. Without a level, OpenCV compresses runs alone.
+FAST_PNG = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
 
 type File = tuple[str, bytes]  # the format's ending, and the content
 

@@ -1,5 +1,7 @@
 """The two-stage detector at work on one slice: prepare, enhance, propose, score, refine, decide."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -7,6 +9,7 @@ import cv2
 import numpy as np
 
 from tumordet.core.messages.answers import AnswerNote
+from tumordet.core.parallel import cores
 from tumordet.datasets.prepare import Prepared, prepare
 from tumordet.datasets.scan import Slice
 from tumordet.detector.model import BUNDLED, CANDIDATE_FROM, FINDING_FROM, Detail, Detection, Manifest, SlicePrediction
@@ -21,7 +24,6 @@ from tumordet.detector.two_stage.detections import (
     sigmoid,
     softmax,
 )
-from tumordet.detector.two_stage.proposing import box_pool, ranked_boxes, superpixels_of
 from tumordet.detector.two_stage.settings import Settings
 
 _HEAT_RANGE = (-3.0, 3.0)  # logits: where the heat begins, and the least that counts as hottest
@@ -39,8 +41,10 @@ class TwoStageModel:
         self.trunk = graph(folder / "trunk.onnx")
         self.refine = graph(folder / "refine.onnx", {"boxes": [1, self.settings.proposals.ranked, 4]})
         self.decide = graph(folder / "decide.onnx", exact=True)
+        self._starting, self._started = threading.Lock(), False
 
     def read(self, image: Slice, detail: Detail) -> SlicePrediction:
+        self._start()
         settings, size = self.settings, self.settings.size
         prepared = prepare(image, size, settings.trim_margins)
         enhanced = settings.enhancement.apply(prepared.image)
@@ -54,10 +58,7 @@ class TwoStageModel:
         if empty is not None and brief:
             return SlicePrediction(np.append(empty * self._any_type, 1 - empty), [], doubt)
 
-        proposals, from_map = ranked_boxes(
-            box_pool(enhanced, settings.proposals), sigmoid(tumour[0, 0]), size, settings.proposals
-        )
-
+        proposals, from_map = self._propose(enhanced, tumour[0, 0])
         calibration = settings.calibration
         if settings.learned.boxes:
             boxes, evidence, origins = self._refine(features, proposals / np.float32(size))
@@ -87,6 +88,8 @@ class TwoStageModel:
         heat = prepared.plane_to_slice(self._heat(tumour[0, 0], grad_cam[0, best.types.argmax()]))
         stages = {}
         if detail == "pictures":
+            from tumordet.detector.two_stage.proposing import superpixels_of
+
             stages = {
                 "Enhanced": Stage(enhanced),
                 "Superpixels": Stage(enhanced, regions=superpixels_of(enhanced, settings.proposals)),
@@ -96,6 +99,27 @@ class TwoStageModel:
             }
         placed = [place_box(prepared, box) for box in proposals if settings.learned.boxes]
         return SlicePrediction(probabilities, detections, doubt, placed, heat, stages)
+
+    def _start(self) -> None:
+        """Once, load the graphs while another core loads Numba's kernels. Each is a quarter of a command's start."""
+        if self._started:
+            return
+        with self._starting:
+            if not self._started and cores() > 1:
+                size, box = self.settings.size, np.array([[0, 0, 1, 1]], np.float32)
+                blank = np.zeros((size, size), np.float32)
+                with ThreadPoolExecutor(1) as beside:
+                    beside.submit(self._propose, blank, blank[::4, ::4])  # an error here comes again from `read`
+                    maps = self.trunk(blank[None, None])[:3]
+                    self._refine(maps[0], box)
+                    self.decide(*maps, box)
+            self._started = True
+
+    def _propose(self, enhanced: np.ndarray, tumour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        from tumordet.detector.two_stage.proposing import box_pool, ranked_boxes  # slow to import, for Numba
+
+        settings = self.settings.proposals
+        return ranked_boxes(box_pool(enhanced, settings), sigmoid(tumour), self.settings.size, settings)
 
     def _score_if_empty(self, peak: float, whole: float) -> float | None:
         """The score of a slice whose tumour map and slice logit are so low that it needs no boxes; else None.
