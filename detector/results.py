@@ -42,6 +42,11 @@ class Rle(BaseModel):
         """(rows, columns) of bool."""
         return coco_mask.decode({"size": list(self.size), "counts": self.counts}).view(bool)
 
+    def window(self) -> tuple[slice, slice]:
+        """The rows and columns that hold the mask, found without decoding it."""
+        x, y, width, height = map(int, coco_mask.toBbox({"size": list(self.size), "counts": self.counts}))
+        return slice(y, y + height), slice(x, x + width)
+
 
 class Candidate(BaseModel):
     label: str

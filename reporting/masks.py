@@ -59,7 +59,8 @@ def label_volume(result: ScanResult) -> np.ndarray:
     kind = np.min_scalar_type(max((number for number, _, _ in numbered), default=0))
     volume = np.zeros((len(result.slices), result.slices[0].height, result.slices[0].width), kind)
     for number, one, finding in sorted(numbered, key=lambda entry: -entry[0]):
-        np.copyto(volume[one.index], number, where=covered(one, [finding]))
+        window = finding.mask.window() if finding.mask else np.s_[:, :]
+        volume[one.index][window][_pixels_of(finding, one)[window]] = number
     return volume
 
 
