@@ -1,7 +1,6 @@
 """An output folder, on disk or in a bucket. Names are relative to it, with forward slashes."""
 
 import hashlib
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,14 +18,12 @@ class DiskFolder:
         make_output_folder(place)
         self.place = place
         self.database: Path | str = place / JOURNAL
-        self._was_empty = _is_empty(place)
 
     def has(self, name: str) -> bool:
         return (self.place / name).is_file()
 
     def is_taken(self, stem: str) -> bool:
-        """By a file that the journal does not know. A folder that was empty has none."""
-        return not self._was_empty and is_taken(self.place, stem)
+        return is_taken(self.place, stem)
 
     def write(self, name: str, content: bytes | str) -> None:
         write_file(self.place / name, content)
@@ -37,14 +34,6 @@ class DiskFolder:
     def records(self) -> Iterator[bytes]:
         """None, since the journal's database lies in the folder itself."""
         return iter(())
-
-
-def _is_empty(place: Path) -> bool:
-    try:
-        with os.scandir(place) as entries:
-            return next(entries, None) is None
-    except OSError:  # a folder may allow writing and not listing
-        return False
 
 
 class BucketFolder:

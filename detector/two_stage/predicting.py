@@ -28,6 +28,7 @@ from tumordet.detector.two_stage.settings import Settings
 
 _HEAT_RANGE = (-3.0, 3.0)  # logits: where the heat begins, and the least that counts as hottest
 _EMPTY_BELOW = -2.0  # the logit that neither the map nor the slice may reach, if the slice is to count as empty
+_EMPTY_SCORE_BELOW = 0.03  # leaves room under CANDIDATE_FROM, since the score without boxes is an estimate
 _EMPTY_OBJECTNESS = 2.0  # on such a slice, the best box's objectness is about this multiple of the trunk's evidence
 _LEAST_SCORE = {"findings": FINDING_FROM, "candidates": CANDIDATE_FROM, "evaluation": 0.003, "pictures": 0.003}
 
@@ -35,7 +36,6 @@ _LEAST_SCORE = {"findings": FINDING_FROM, "candidates": CANDIDATE_FROM, "evaluat
 class TwoStageModel:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.settings = Settings.model_validate(manifest.settings)
-        self._any_type = np.full(len(manifest.classes), 1 / len(manifest.classes))
         # Compiled graphs take 30 MB, so they are kept for the one model that every start uses, not for each fold's.
         graph = partial(Graph, keep_as=repr(manifest.files) if folder == BUNDLED else None)
         self.trunk = graph(folder / "trunk.onnx")
@@ -55,8 +55,12 @@ class TwoStageModel:
         doubt = AnswerNote.NOT_A_HEAD() if settings.learned.heads and not is_head else None
         brief = detail in ("findings", "candidates")
         empty = self._score_if_empty(float(tumour.max()), float(whole[0, 0]))
-        if empty is not None and brief:
-            return SlicePrediction(np.append(empty * self._any_type, 1 - empty), [], doubt)
+        if empty is not None:
+            # Each type's Grad-CAM adds up to its logit for the slice as a whole.
+            types = softmax(grad_cam[0].sum((1, 2)) / settings.calibration.temperature)
+            probabilities = np.append(empty * types, 1 - empty)
+            if brief:
+                return SlicePrediction(probabilities, [], doubt)
 
         proposals, from_map = self._propose(enhanced, tumour[0, 0])
         calibration = settings.calibration
@@ -81,7 +85,8 @@ class TwoStageModel:
         ]
 
         best = detections[0]
-        probabilities = np.append(best.score * best.types, 1 - best.score)
+        if empty is None:
+            probabilities = np.append(best.score * best.types, 1 - best.score)
         detections = detections if settings.learned.boxes else []
         if brief:
             return SlicePrediction(probabilities, [found for found in detections if found.score >= least], doubt)
@@ -129,7 +134,7 @@ class TwoStageModel:
             return None
         evidence = (1 + _EMPTY_OBJECTNESS) * (calibration.peak_weight * peak + calibration.slice_weight * whole)
         score = float(sigmoid(np.array(calibration.slope * evidence + calibration.intercept)))
-        return score if max(peak, whole) < _EMPTY_BELOW and score < CANDIDATE_FROM else None
+        return score if max(peak, whole) < _EMPTY_BELOW and score < _EMPTY_SCORE_BELOW else None
 
     def _heat(self, tumour: np.ndarray, grad_cam: np.ndarray) -> np.ndarray:
         """The evidence for a tumour at stride 4, which chooses the boxes and whose peak enters their scores. A slice

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 from PIL import Image
+from pycocotools import mask as coco_mask
 
 from support.exports import outputs, turned, two_lesions
 from support.fakes import fake_detector, head
@@ -13,6 +14,7 @@ from support.phantoms import answer, axial_scan, patch, prediction
 from support.scans import NAME, dicom_series, nifti_image, phantom
 from tumordet.datasets.reading import read_scan
 from tumordet.datasets.scan import Scan
+from tumordet.detector.results import Rle
 from tumordet.reporting.masks import in_input_form, label_volume, mask_files, mask_volume
 from tumordet.reporting.names import KINDS
 
@@ -104,3 +106,11 @@ def test_a_structure_set_is_refused_with_a_note_for_what_is_not_dicom():
     _, files, notes = outputs(nifti_image(phantom()[0]), nifti=True, rtstruct=True)
     assert list(files) == [".labels.nii.gz", ".mask.nii.gz"]
     assert notes == ["No RTSTRUCT is written, as the input is not DICOM."]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_masks_runs_and_window_are_cocos(seed):
+    mask = np.random.default_rng(seed).random((5, 7)) < (0, 0.05, 0.5, 1)[seed % 4]
+    encoded = Rle.encode(mask)
+    assert encoded.counts == coco_mask.encode(np.asfortranarray(mask, np.uint8))["counts"].decode()
+    assert mask[encoded.window()].sum() == mask.sum()
