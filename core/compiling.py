@@ -12,9 +12,11 @@ from numba import njit
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+
 
 class _QuickCache(FunctionCache):
-    """Loads a kernel without first setting up the whole compiler, which imports SciPy and takes a third of a command's
+    """Loads a kernel without first setting up the whole compiler, which imports much of SciPy and slows every
     start. Compiled code needs only Numba's runtime."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
@@ -26,7 +28,7 @@ class _QuickCache(FunctionCache):
 
 def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile on first use. The result is kept beside the source or, if that is read-only, in the user's cache."""
-    compiled = njit(nogil=True, error_model="numpy", **options)(function)
+    compiled: Any = njit(**_OPTIONS, **options)(function)
     with suppress(RuntimeError):  # Neither place is writable, as in some containers: compile in every process.
         compiled._cache = _QuickCache(function)  # as `cache=True` does with Numba's own
     return compiled
@@ -34,4 +36,4 @@ def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call."""
-    return njit(nogil=True, error_model="numpy", forceinline=True)(function)
+    return njit(**_OPTIONS, forceinline=True)(function)

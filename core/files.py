@@ -1,8 +1,8 @@
 """Writing files so that a crash or a full disk leaves no half of one, and noticing that one has changed."""
 
 import hashlib
-import os
 import tempfile
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,32 +23,21 @@ def make_output_folder(folder: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden sibling with the same suffix, which takes the place of `path` once the block has succeeded."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(_draft_name("".join(path.suffixes[-2:])[-40:]))
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex[:12]}{''.join(path.suffixes[-2:])[-40:]}")
     try:
         yield draft
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _draft_name(suffix: str = "") -> str:
-    return f".{os.urandom(6).hex()}{suffix}"
-
-
-def write_file(path: Path, content: bytes | str) -> None:
-    """Write all of `content` (text as UTF-8), or nothing. It makes half the system calls of `replacing`."""
-    data, draft = content.encode() if isinstance(content, str) else content, path.with_name(_draft_name())
-    try:
-        try:
-            draft.write_bytes(data)
-        except FileNotFoundError:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(data)
-        os.replace(draft, path)  # noqa: PTH105 (builds no new Path)
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
+
+
+def write_file(path: Path, content: bytes | str) -> None:
+    """Write all of `content` (text as UTF-8), or nothing."""
+    with replacing(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def file_digest(path: Path, algorithm: str = "sha256") -> str:

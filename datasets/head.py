@@ -146,7 +146,7 @@ def _largest_object(pixels: np.ndarray, margin: float) -> Window:
     count, parts = cv2.connectedComponents(grown)
     if count > 2:
         bulk = np.bincount(parts[core.view(bool)], minlength=count)
-        grown = (bulk >= _PART_FROM * bulk.max()).take(parts).view(np.uint8)
+        grown = (bulk >= _PART_FROM * bulk.max())[parts.astype(int)].view(np.uint8)
     x, y, width, height = (side * step for side in cv2.boundingRect(grown))
     border = round(margin * max(width, height))
     far = min(x + width + border, columns), min(y + height + border, rows)

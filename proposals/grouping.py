@@ -55,20 +55,15 @@ def region_boxes(image: np.ndarray, *, scale: float = SCALE, min_size: int = MIN
 def merged_boxes(graph: RegionGraph, *similarities: Similarity) -> np.ndarray:
     """For each similarity in turn, the box of each of the R - 1 unions in the order of merging. The last of each is
     the whole image."""
-    regions, sides, count = len(graph.boxes), graph.pairs.size, len(similarities)
-    merged, measures = np.empty((count, regions - 1, 4), np.float32), np.empty((count, regions, 10), np.float32)
-    measures[..., :_BOX], measures[..., _BOX : _BOX + 4] = graph.sums, graph.boxes
-    _merge(
-        measures,
-        graph.pairs.reshape(1, -1).repeat(count, 0),
-        graph.borders[None].repeat(count, 0),
-        np.array(similarities, np.float32),
-        graph.sums[:, AREA].sum(),
-        np.empty(sides, np.int64),
-        np.empty((2, regions), np.int32),
-        np.empty(sides, np.int32),
-        merged,
-    )
+    regions, sides, pixels = len(graph.boxes), graph.pairs.size, graph.sums[:, AREA].sum()
+    merged = np.empty((len(similarities), regions - 1, 4), np.float32)
+    measures = np.empty((regions, _SIDE + 1), np.float32)
+    tree, following = np.empty(sides, np.int64), np.empty(sides, np.int32)
+    first, met = np.empty((2, regions), np.int32)
+    for weights, boxes in zip(np.array(similarities, np.float32), merged, strict=True):
+        measures[:, :_BOX], measures[:, _BOX:_MEAN] = graph.sums, graph.boxes
+        owners, borders = graph.pairs.flatten(), graph.borders.copy()
+        _merge(measures, owners, borders, weights, pixels, tree, first, following, met, boxes)
     return merged.reshape(-1, 4)
 
 
@@ -126,24 +121,6 @@ def _merge(
     weights: np.ndarray,
     pixels: float,
     tree: np.ndarray,
-    by_region: np.ndarray,
-    following: np.ndarray,
-    merged: np.ndarray,
-) -> None:
-    """Each hierarchy has its own copy of the graph. The working arrays serve them all."""
-    first, met = by_region[0], by_region[1]
-    for i in range(len(merged)):
-        _merge_one(measures[i], owners[i], borders[i], weights[i], pixels, tree, first, following, met, merged[i])
-
-
-@helper
-def _merge_one(
-    measures: np.ndarray,
-    owners: np.ndarray,
-    borders: np.ndarray,
-    weights: np.ndarray,
-    pixels: float,
-    tree: np.ndarray,
     first: np.ndarray,
     following: np.ndarray,
     met: np.ndarray,
@@ -155,8 +132,8 @@ def _merge_one(
         _derive(measures, region)
     for side in range(len(owners)):
         following[side], first[owners[side]] = first[owners[side]], side
-    for border in range(len(borders)):
-        tree[len(borders) + border] = _key(measures, owners, borders, weights, pixels, np.uint32(border))
+    for leaf in range(len(borders)):
+        tree[len(borders) + leaf] = _key(measures, owners, borders, weights, pixels, np.uint32(leaf))
     for node in range(len(borders) - 1, 0, -1):
         tree[node] = min(tree[2 * node], tree[2 * node + 1])
 

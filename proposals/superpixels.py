@@ -128,8 +128,8 @@ def _join(
             a, b = _root(parents, pixel), _root(parents, np.uint32(place + width))
             if a != b:
                 _unite(parents, sizes, a, b)
-    for pixel in range(len(labels)):
-        limits[pixel] = k / sizes[pixel]
+    for place in range(len(labels)):
+        limits[place] = k / sizes[place]
 
     refused = 0
     for weight in range(1, len(ends)):
@@ -151,9 +151,9 @@ def _join(
             _unite(parents, sizes, a, b)
 
     count = 0
-    for pixel in range(len(labels)):
-        root = _root(parents, np.uint32(pixel))
+    for place in range(len(labels)):
+        root = _root(parents, np.uint32(place))
         if labels[root] < 0:
             labels[root] = count
             count += 1
-        labels[pixel] = labels[root]
+        labels[place] = labels[root]

@@ -106,7 +106,7 @@ class TwoStageModel:
         return SlicePrediction(probabilities, detections, doubt, placed, heat, stages)
 
     def _start(self) -> None:
-        """Once, load the graphs while another core loads Numba's kernels. Each is a quarter of a command's start."""
+        """Once, load the graphs while another core loads Numba's kernels."""
         if self._started:
             return
         with self._starting:
