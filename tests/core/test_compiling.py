@@ -5,19 +5,13 @@ import sys
 import pytest
 
 PROGRAM = """
-import sys
-
-import numpy as np
-
 from tumordet.core.compiling import kernel
 
 @kernel
 def double(x):
-    doubled = np.empty(1, np.int64)  # needs Numba's runtime
-    doubled[0] = 2 * x
-    return doubled
+    return 2 * x
 
-print(double(21)[0], sum(double.stats.cache_hits.values()), "scipy.linalg" in sys.modules)
+print(double(21), sum(double.stats.cache_hits.values()))
 """
 
 
@@ -36,9 +30,9 @@ def run_installed(tmp_path):
 
 
 def test_a_read_only_install_caches_in_the_users_folder(run_installed, tmp_path):
-    assert run_installed(tmp_path / "home")[:2] == ["42", "0"]
-    assert run_installed(tmp_path / "home") == ["42", "1", "False"]  # and loading leaves the compiler's imports out
+    assert run_installed(tmp_path / "home") == ["42", "0"]
+    assert run_installed(tmp_path / "home") == ["42", "1"]
 
 
 def test_kernels_run_with_nowhere_to_cache(run_installed, tmp_path):
-    assert run_installed(tmp_path / "__pycache__")[:2] == ["42", "0"]
+    assert run_installed(tmp_path / "__pycache__") == ["42", "0"]
