@@ -58,7 +58,7 @@ def get_outlines(case_id: str, number: int, index: int, service: Served) -> list
 
 @router.get(f"{SLICE}/heat.png", **binary("image/png"))
 def get_heat(case_id: str, number: int, index: int, service: Served) -> Response:
-    """The heat map as a transparent layer over the slice as given. 204 if the model has none; 409 if it is not loaded."""
+    """The heat map as a transparent layer over the slice. 204 if the model has none; 409 if it is not loaded."""
     if cause := service.no_heat(service.read_case(case_id)):
         raise ConflictError(cause)
     _slices(service, case_id, number, index, 0)
