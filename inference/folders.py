@@ -35,9 +35,6 @@ class DiskFolder:
         """None, since the journal's database lies in the folder itself."""
         return iter(())
 
-    def store_record(self, identity: str, record: str) -> None:
-        """Nothing to do, for the same reason."""
-
 
 class BucketFolder:
     """A bucket cannot hold a database that is written bit by bit. So the journal's database is a temporary one, and

@@ -1,5 +1,7 @@
 """The two-stage detector at work on one slice: prepare, enhance, propose, score, refine, decide."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -7,6 +9,7 @@ import cv2
 import numpy as np
 
 from tumordet.core.messages.answers import AnswerNote
+from tumordet.core.parallel import cores
 from tumordet.datasets.prepare import Prepared, prepare
 from tumordet.datasets.scan import Slice
 from tumordet.detector.model import BUNDLED, CANDIDATE_FROM, FINDING_FROM, Detail, Detection, Manifest, SlicePrediction
@@ -21,11 +24,11 @@ from tumordet.detector.two_stage.detections import (
     sigmoid,
     softmax,
 )
-from tumordet.detector.two_stage.proposing import box_pool, ranked_boxes, superpixels_of
 from tumordet.detector.two_stage.settings import Settings
 
 _HEAT_RANGE = (-3.0, 3.0)  # logits: where the heat begins, and the least that counts as hottest
 _EMPTY_BELOW = -2.0  # the logit that neither the map nor the slice may reach, if the slice is to count as empty
+_EMPTY_SCORE_BELOW = 0.03  # leaves room under CANDIDATE_FROM, since the score without boxes is an estimate
 _EMPTY_OBJECTNESS = 2.0  # on such a slice, the best box's objectness is about this multiple of the trunk's evidence
 _LEAST_SCORE = {"findings": FINDING_FROM, "candidates": CANDIDATE_FROM, "evaluation": 0.003, "pictures": 0.003}
 
@@ -33,14 +36,15 @@ _LEAST_SCORE = {"findings": FINDING_FROM, "candidates": CANDIDATE_FROM, "evaluat
 class TwoStageModel:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.settings = Settings.model_validate(manifest.settings)
-        self._any_type = np.full(len(manifest.classes), 1 / len(manifest.classes))
         # Compiled graphs take 30 MB, so they are kept for the one model that every start uses, not for each fold's.
         graph = partial(Graph, keep_as=repr(manifest.files) if folder == BUNDLED else None)
         self.trunk = graph(folder / "trunk.onnx")
         self.refine = graph(folder / "refine.onnx", {"boxes": [1, self.settings.proposals.ranked, 4]})
         self.decide = graph(folder / "decide.onnx", exact=True)
+        self._starting, self._started = threading.Lock(), False
 
     def read(self, image: Slice, detail: Detail) -> SlicePrediction:
+        self._start()
         settings, size = self.settings, self.settings.size
         prepared = prepare(image, size, settings.trim_margins)
         enhanced = settings.enhancement.apply(prepared.image)
@@ -51,13 +55,14 @@ class TwoStageModel:
         doubt = AnswerNote.NOT_A_HEAD() if settings.learned.heads and not is_head else None
         brief = detail in ("findings", "candidates")
         empty = self._score_if_empty(float(tumour.max()), float(whole[0, 0]))
-        if empty is not None and brief:
-            return SlicePrediction(np.append(empty * self._any_type, 1 - empty), [], doubt)
+        if empty is not None:
+            # Each type's Grad-CAM adds up to its logit for the slice as a whole.
+            types = softmax(grad_cam[0].sum((1, 2)) / settings.calibration.temperature)
+            probabilities = np.append(empty * types, 1 - empty)
+            if brief:
+                return SlicePrediction(probabilities, [], doubt)
 
-        proposals, from_map = ranked_boxes(
-            box_pool(enhanced, settings.proposals), sigmoid(tumour[0, 0]), size, settings.proposals
-        )
-
+        proposals, from_map = self._propose(enhanced, tumour[0, 0])
         calibration = settings.calibration
         if settings.learned.boxes:
             boxes, evidence, origins = self._refine(features, proposals / np.float32(size))
@@ -80,13 +85,16 @@ class TwoStageModel:
         ]
 
         best = detections[0]
-        probabilities = np.append(best.score * best.types, 1 - best.score)
+        if empty is None:
+            probabilities = np.append(best.score * best.types, 1 - best.score)
         detections = detections if settings.learned.boxes else []
         if brief:
             return SlicePrediction(probabilities, [found for found in detections if found.score >= least], doubt)
         heat = prepared.plane_to_slice(self._heat(tumour[0, 0], grad_cam[0, best.types.argmax()]))
         stages = {}
         if detail == "pictures":
+            from tumordet.detector.two_stage.proposing import superpixels_of
+
             stages = {
                 "Enhanced": Stage(enhanced),
                 "Superpixels": Stage(enhanced, regions=superpixels_of(enhanced, settings.proposals)),
@@ -97,6 +105,27 @@ class TwoStageModel:
         placed = [place_box(prepared, box) for box in proposals if settings.learned.boxes]
         return SlicePrediction(probabilities, detections, doubt, placed, heat, stages)
 
+    def _start(self) -> None:
+        """Once, load the graphs while another core loads Numba's kernels."""
+        if self._started:
+            return
+        with self._starting:
+            if not self._started and cores() > 1:
+                size, box = self.settings.size, np.array([[0, 0, 1, 1]], np.float32)
+                blank = np.zeros((size, size), np.float32)
+                with ThreadPoolExecutor(1) as beside:
+                    beside.submit(self._propose, blank, blank[::4, ::4])  # an error here comes again from `read`
+                    maps = self.trunk(blank[None, None])[:3]
+                    self._refine(maps[0], box)
+                    self.decide(*maps, box)
+            self._started = True
+
+    def _propose(self, enhanced: np.ndarray, tumour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        from tumordet.detector.two_stage.proposing import box_pool, ranked_boxes  # slow to import, for Numba
+
+        settings = self.settings.proposals
+        return ranked_boxes(box_pool(enhanced, settings), sigmoid(tumour), self.settings.size, settings)
+
     def _score_if_empty(self, peak: float, whole: float) -> float | None:
         """The score of a slice whose tumour map and slice logit are so low that it needs no boxes; else None.
         It is always below the lowest threshold that can be set."""
@@ -105,7 +134,7 @@ class TwoStageModel:
             return None
         evidence = (1 + _EMPTY_OBJECTNESS) * (calibration.peak_weight * peak + calibration.slice_weight * whole)
         score = float(sigmoid(np.array(calibration.slope * evidence + calibration.intercept)))
-        return score if max(peak, whole) < _EMPTY_BELOW and score < CANDIDATE_FROM else None
+        return score if max(peak, whole) < _EMPTY_BELOW and score < _EMPTY_SCORE_BELOW else None
 
     def _heat(self, tumour: np.ndarray, grad_cam: np.ndarray) -> np.ndarray:
         """The evidence for a tumour at stride 4, which chooses the boxes and whose peak enters their scores. A slice
