@@ -84,7 +84,9 @@ def volumes_by_command(work: Workload) -> Iterator[Entry]:
         return {
             "DICOM to SEG, command": infer(work, later, "--no-pictures").seconds,
             "DICOM to SEG, RTSTRUCT and PDF, command": infer(work, later, "--rtstruct", "--report").seconds,
-            "Follow-up, predicting included, command": command_cost(TUMORDET, "compare", earlier, later, "-o", work.new_folder()).seconds,
+            "Follow-up, predicting included, command": command_cost(
+                TUMORDET, "compare", earlier, later, "-o", work.new_folder()
+            ).seconds,
         }
 
     infer(work, work.visits[0][0], "--report")  # fills the caches
