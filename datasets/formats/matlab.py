@@ -43,15 +43,14 @@ def read_mat(path: Path) -> Scan:
 def read_figshare(path: Path) -> tuple[Scan, np.ndarray, str, str]:
     """The slice, its bool mask, its class name and its patient ID."""
     with _variables(path) as variables:
-        if missing := [name for name in (IMAGE, MASK, LABEL, PATIENT) if name not in variables]:
-            raise InputError(path, BadMatlab.NOT_FIGSHARE(field=missing[0]))
-        if variables[MASK].shape != variables[IMAGE].shape:
-            sizes = [shape_text(variables[name].shape) for name in (MASK, IMAGE)]
-            raise InputError(path, BadMatlab.MASK_SIZE(mask=sizes[0], image=sizes[1]))
-        label = variables[LABEL].load().item()
-        if label not in FIGSHARE_CLASSES:
-            raise InputError(path, BadMatlab.LABEL(label=float(label)))
-        return _scan(path, variables), variables[MASK].load() > 0, FIGSHARE_CLASSES[label], _text(variables[PATIENT])
+        label, patient = _labels(path, variables)
+        return _scan(path, variables), variables[MASK].load() > 0, label, patient
+
+
+def read_figshare_labels(path: Path) -> tuple[str, str]:
+    """The class name and the patient ID, without unpacking any pixels."""
+    with _variables(path) as variables:
+        return _labels(path, variables)
 
 
 def read_variable(path: Path, name: str) -> np.ndarray:
@@ -61,6 +60,18 @@ def read_variable(path: Path, name: str) -> np.ndarray:
             raise InputError(path, BadMatlab.NO_VARIABLE(name=name))
         check_size(path, variables[name].shape)
         return variables[name].load()
+
+
+def _labels(path: Path, variables: dict[str, _Variable]) -> tuple[str, str]:
+    if missing := [name for name in (IMAGE, MASK, LABEL, PATIENT) if name not in variables]:
+        raise InputError(path, BadMatlab.NOT_FIGSHARE(field=missing[0]))
+    if variables[MASK].shape != variables[IMAGE].shape:
+        sizes = [shape_text(variables[name].shape) for name in (MASK, IMAGE)]
+        raise InputError(path, BadMatlab.MASK_SIZE(mask=sizes[0], image=sizes[1]))
+    label = variables[LABEL].load().item()
+    if label not in FIGSHARE_CLASSES:
+        raise InputError(path, BadMatlab.LABEL(label=float(label)))
+    return FIGSHARE_CLASSES[label], _text(variables[PATIENT])
 
 
 def _text(variable: _Variable) -> str:

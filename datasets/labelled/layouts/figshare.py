@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tumordet.core.errors import InputError
 from tumordet.core.messages.labelled import Masks, Sets
-from tumordet.datasets.formats.matlab import FIGSHARE_FOLDS, read_figshare, read_variable
+from tumordet.datasets.formats.matlab import FIGSHARE_FOLDS, read_figshare, read_figshare_labels, read_variable
 from tumordet.datasets.labelled.discovery.tree import Tree
 from tumordet.datasets.labelled.labels import LabelledScan, SliceLabels
 from tumordet.datasets.labelled.masks.values import region_of
@@ -42,7 +42,7 @@ def read_slices(tree: Tree) -> Iterator[LabelledScan | InputError]:
     given = tree.named(FIGSHARE_FOLDS) if names else []
     folds = _official_folds(tree.path(given[0])) if given else {}
     paths = [tree.path(name) for name in names]
-    facts = remembered("figshare", [[path] for path in paths], lambda at: read_figshare(paths[at])[2:])
+    facts = remembered("figshare", [[path] for path in paths], lambda at: read_figshare_labels(paths[at]))
     for name, path, fact in zip(names, paths, facts, strict=True):
         if isinstance(fact, InputError):
             yield fact
