@@ -13,6 +13,7 @@ import uvicorn
 
 from support.scans import whole_head, write_dicom, write_nifti
 from support.training import write_set
+from support.visits import head_scan
 from tumordet.tools import cli
 from tumordet.tools.demo_sample import synthetic_scan
 
@@ -39,8 +40,10 @@ def samples(tmp_path_factory):
     (folder / "scans").mkdir()
     for name in ("scan.png", "scans/a.png", "scans/b.png"):
         cv2.imwrite(str(folder / name), synthetic_scan()[0])
-    for name, radius in (("head", 8), ("earlier", 8), ("later", 10)):
-        write_nifti(folder / f"{name}.nii.gz", whole_head(20, lesion=(10, 40, 28, radius)), spacing=(2, 2), step=7)
+    write_nifti(folder / "head.nii.gz", whole_head(20, lesion=(10, 40, 28, 8)), spacing=(2, 2), step=7)
+    for name, radius in (("earlier", 10), ("later", 13)):  # registration needs a head with some anatomy
+        pixels = head_scan([((20, 0, 0), radius)], steps=(4, 2, 2)).pixels
+        write_nifti(folder / f"{name}.nii.gz", pixels, spacing=(2, 2), step=4)
     write_dicom(folder / "study", whole_head(20, lesion=(10, 40, 28, 8)), spacing=(2, 2), step=7)
     write_set(folder / "my_set", 20, kinds=("meningioma", "glioma", "pituitary", "no_tumor"))
     return folder

@@ -4,12 +4,14 @@ import hashlib
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from filelock import FileLock, Timeout
+from pydantic import ValidationError
 
 from tumordet.core.errors import UsageError
 from tumordet.core.files import replacing, write_file
@@ -86,7 +88,7 @@ class CrossValidation:
         lock = FileLock(folder / ".lock", timeout=0)
         try:
             if leads:
-                _claim(self.folder, self.run)
+                _claim(self.folder, self.run, type(self.config))
                 lock.acquire()
             if not self.device.from_leader((job.model_folder / MANIFEST).exists()):
                 self._fit(job, fold)
@@ -183,7 +185,7 @@ def hold_out(examples: list[Example], share: float, seed: int) -> set[str]:
     return held
 
 
-def _claim(folder: Path, run: Run) -> None:
+def _claim(folder: Path, run: Run, schema: type[Recipe]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
         if not (folder / RUN_FILE).exists():
@@ -191,6 +193,8 @@ def _claim(folder: Path, run: Run) -> None:
                 raise UsageError(f"{folder}: holds folds but no {RUN_FILE}; choose another folder")
             write_file(folder / RUN_FILE, run.model_dump_json(indent=1))
         stored = read_run(folder)
+    with suppress(ValidationError):  # a setting that the run does not name has its default
+        stored = stored.model_copy(update={"config": schema.model_validate(stored.config).model_dump(mode="json")})
     # The data may lie elsewhere on another machine; the digest says whether they are the same.
     changes = list(_differences(stored.model_dump(exclude={"data"}), run.model_dump(exclude={"data"})))
     if changes:

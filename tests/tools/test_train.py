@@ -81,6 +81,16 @@ def test_a_run_with_other_settings_or_data_is_left_alone(learned, data, small, c
     assert {path: path.read_bytes() for path in learned.rglob("*") if path.is_file()} == before
 
 
+def test_a_run_from_before_a_setting_existed_goes_on_at_its_default(learned, data, tmp_path, capsys):
+    run = shutil.copytree(learned, tmp_path / "run")
+    stored = json.loads((run / "run.json").read_text())
+    del stored["config"]["boxes"]["with_superpixels"]
+    (run / "run.json").write_text(json.dumps(stored))
+    assert train(data, run, "--fold", 1, epochs=24) == 2
+    assert "boxes.with_superpixels was 1" in capsys.readouterr().err
+    assert train(data, run, "--fold", 1, "--set", "boxes.with_superpixels=1", epochs=24) == 0
+
+
 def test_one_fold_is_trained_by_one_process(learned, data, capsys):
     with FileLock(learned / "fold1/.lock"):
         assert train(data, learned, "--fold", 1, epochs=24) == 2
