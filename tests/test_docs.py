@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import pytest
@@ -32,6 +33,12 @@ def blocks(page, run):
 
 def commands(code):
     return [words for line in code.replace("\\\n", " ").splitlines() if (words := shlex.split(line, comments=True))]
+
+
+@pytest.fixture(autouse=True)
+def usual_exit(monkeypatch):
+    """The command's hasty exit would make torch report leaks when the tests end."""
+    monkeypatch.setattr(cli, "atexit", SimpleNamespace(register=lambda function: function))
 
 
 @pytest.fixture(scope="module")
