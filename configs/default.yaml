@@ -7,8 +7,6 @@ holdout: 0.06
 
 mix: {tumour_free: 0.30, mirrored: 0.02, pasted: 0.05, healed: 0.04, transplanted: 0.06, patient_weight: 3, by_person: 0.3}
 
-boxes: {with_superpixels: 0.35}
-
 training:
   epochs: 12
   batch: 16

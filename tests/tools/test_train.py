@@ -86,9 +86,9 @@ def test_a_run_from_before_a_setting_existed_goes_on_at_its_default(learned, dat
     stored = json.loads((run / "run.json").read_text())
     del stored["config"]["boxes"]["with_superpixels"]
     (run / "run.json").write_text(json.dumps(stored))
-    assert train(data, run, "--fold", 1, epochs=24) == 2
+    assert train(data, run, "--fold", 1, "--set", "boxes.with_superpixels=0.5", epochs=24) == 2
     assert "boxes.with_superpixels was 1" in capsys.readouterr().err
-    assert train(data, run, "--fold", 1, "--set", "boxes.with_superpixels=1", epochs=24) == 0
+    assert train(data, run, "--fold", 1, epochs=24) == 0
 
 
 def test_one_fold_is_trained_by_one_process(learned, data, capsys):

@@ -37,7 +37,7 @@ def pasted(
     """The donor's lesion blended into the host's brain, and its mask; None where it does not fit."""
     size = len(host)
     x0, y0, x1, y1 = box_of(lesion)
-    scale = np.exp(rng.uniform(-0.7, 0.55))
+    scale = np.exp(rng.uniform(-0.3, 0.55))
     radius = scale * np.sqrt(np.count_nonzero(lesion) / np.pi) / size
     tissue = cv2.blur(host, (15, 15))
     room = (depth_in_head(host) > 0.05 + 0.8 * radius) & (tissue > 0.15)

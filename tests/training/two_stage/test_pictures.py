@@ -45,7 +45,7 @@ def test_a_pasted_lesion_lies_under_its_mask(seed):
     host, (donor, lesion) = example(rng, "no_tumor")[0], example(rng, "disc")
     image, mask = pasted(rng, host, donor, lesion > 0)
     assert image[mask > 0].mean() > host[mask > 0].mean() + 0.25
-    assert np.count_nonzero((abs(image - host) > 0.1) & (mask == 0)) < mask.sum()
+    assert np.count_nonzero((image != host) & (mask == 0)) < 2 * mask.sum()
     assert cv2.distanceTransform(1 - mask, cv2.DIST_L2, 5)[image != host].max() < 10
 
 
