@@ -50,6 +50,13 @@ def losses_of(tmp_path, name="default", overrides=(), **layout):
     return network, batch, Objective(network, config)(batch)
 
 
+@pytest.mark.parametrize(("share", "with_pools"), [(0, 0), (1, 8)])
+def test_images_without_superpixels_still_teach_the_boxes(tmp_path, share, with_pools):
+    _, batch, losses = losses_of(tmp_path, overrides=[f"boxes.with_superpixels={share}"])
+    assert sum(len(pool) > 0 for pool in batch.pools) == with_pools
+    assert 0 < losses["objectness"] < 10
+
+
 @pytest.mark.parametrize("name", ["default", "paper"])
 def test_the_joint_loss_reaches_every_weight(tmp_path, name):
     network, _, losses = losses_of(tmp_path, name)
