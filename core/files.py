@@ -23,15 +23,13 @@ def make_output_folder(folder: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden sibling with the same suffix, which takes the place of `path` once the block has succeeded."""
-    if not path.parent.is_dir():
-        path.parent.mkdir(parents=True, exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex[:12]}{''.join(path.suffixes[-2:])[-40:]}")
     try:
         yield draft
         draft.replace(path)
-    except BaseException:
+    finally:
         draft.unlink(missing_ok=True)
-        raise
 
 
 def write_file(path: Path, content: bytes | str) -> None:
