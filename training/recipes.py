@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError
 
 from tumordet.core.errors import UsageError
 from tumordet.core.settings import Section
+from tumordet.core.yaml_keys import UniqueKeys
 
 
 class TrainerConfig(Section):
@@ -87,20 +88,13 @@ def _read(name_or_file: str) -> dict[str, Any]:
     return _merged(_read(base), {"name": path.stem, **values})
 
 
-class _UniqueKeys(yaml.SafeLoader):
-    """PyYAML keeps the last of two equal keys, which would silently drop a whole section."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        keys = [key.value for key, _ in node.value]
-        for position, (key, _) in enumerate(node.value):
-            if key.value in keys[:position]:
-                raise yaml.YAMLError(f"line {key.start_mark.line + 1}: {key.value} is given twice")
-        return super().construct_mapping(node, deep)
+class _RecipeLoader(UniqueKeys, yaml.SafeLoader):
+    pass
 
 
 def _parse(text: str | bytes, where: str) -> Any:
     try:
-        return yaml.load(text, _UniqueKeys)
+        return yaml.load(text, _RecipeLoader)
     except yaml.YAMLError as error:
         raise UsageError(f"{where}: not valid YAML ({' '.join(str(error).split())})") from error
 

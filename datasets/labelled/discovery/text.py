@@ -12,6 +12,7 @@ import yaml
 
 from tumordet.core.errors import InputError
 from tumordet.core.messages.labelled import LabelFiles
+from tumordet.core.yaml_keys import UniqueKeys
 
 MAX_LABEL_BYTES = 256 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what Excel saves
@@ -46,14 +47,8 @@ def parse_xml(path: Path, text: str) -> ElementTree.Element:
         raise InputError(path, LabelFiles.NOT_VALID(format="XML", detail=str(error))) from error
 
 
-class _TextLoader(yaml.BaseLoader):
-    """Keeps every value as text, so that `no` is not False, and refuses a repeated key."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        mapping = super().construct_mapping(node, deep)
-        if len(mapping) < len(node.value):
-            raise yaml.MarkedYAMLError(problem="a key is given twice", problem_mark=node.start_mark)
-        return mapping
+class _TextLoader(UniqueKeys, yaml.BaseLoader):
+    """Keeps every value as text, so that `no` is not False."""
 
 
 def read_yaml(path: Path) -> Any:

@@ -47,7 +47,7 @@ def test_values_of_a_mask_can_be_given_classes(tmp_path):
         ("classes: {0: no, 7: glioma}", "classes lists '7', which matches nothing"),
         ("classes: {0: no}\nchannel: flair", "channel lists 'flair', which matches nothing"),
         ("classes: {0: no}\nignore: old", "ignore lists 'old', which matches nothing"),
-        ("classes: {0: no}\nclasses: {1: yes}", "given twice"),
+        ("classes: {0: no}\nclasses: {1: yes}", "line 2: classes is given twice"),
         ("classes: {0: }", "cannot be blank"),
         ("channel: [1, 2]", "channel needs one value"),
         ("- channel", "must hold lines of `key: value`"),
